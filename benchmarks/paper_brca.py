@@ -12,7 +12,7 @@ import pandas as pd
 
 import pymc_coxmrf as cm
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
-from pymc_coxmrf.graphs.matching import in_graph
+from pymc_coxmrf.study.graph.matching import in_graph
 
 # Thirty days, in the table's months.
 LEAST_FOLLOW_UP = 30 / (365.25 / 12)

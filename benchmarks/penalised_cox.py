@@ -10,7 +10,7 @@ from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.linear_model.coxph import BreslowEstimator
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.evaluation.metrics import Forecast, Outcomes, survival_at
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, kaplan_meier
 from pymc_coxmrf.evaluation.scores import score_forecasts, time_steps

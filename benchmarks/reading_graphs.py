@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pymc_coxmrf.graphs.matching import match_graph
-from pymc_coxmrf.graphs.reading import load_graph, read_graph
+from pymc_coxmrf.io.graphs.reading import load_graph, read_graph
+from pymc_coxmrf.study.graph.matching import match_graph
 
 GENES = 20_000
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pymc_coxmrf.data.cohort import prepare_cohort
-from pymc_coxmrf.data.reading import read_table
+from pymc_coxmrf.io.tables.reading import read_table
+from pymc_coxmrf.study.cohort import prepare_cohort
 
 PATIENTS, FEATURES = 1_000, 20_000
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import pymc as pm
 
-from pymc_coxmrf.data.files import FilePath
-from pymc_coxmrf.data.reading import Table
+from pymc_coxmrf.api import model_for, sample
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.fitting import model_for, sample
+from pymc_coxmrf.io.tables.files import FilePath
+from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.model.gprior.default import GPriors, declare
 from pymc_coxmrf.model.gprior.prescreen import prescreened
-from pymc_coxmrf.model.study import prepare
 from pymc_coxmrf.results.fit import Fit
+from pymc_coxmrf.study.study import prepare
 
 
 def build_gprior(

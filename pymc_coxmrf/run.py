@@ -7,8 +7,8 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 
-from pymc_coxmrf.counts import checked_seed
-from pymc_coxmrf.data.files import FilePath
+from pymc_coxmrf.errors import checked_seed
+from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.model.checks import check_model
 from pymc_coxmrf.model.fingerprint import fingerprint
 from pymc_coxmrf.model.gprior.structure import read_either

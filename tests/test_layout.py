@@ -6,8 +6,8 @@ from pathlib import Path
 import pymc_coxmrf
 
 PARTS = [
-    "arrays", "errors", "counts", "kernels", "data", "graphs", "model", "steps", "results", "blocks", "run",
-    "fitting", "gprior", "evidence", "evaluation", "reporting", "cli",
+    "_typing", "errors", "kernels", "io", "study", "model", "steps", "results", "blocks", "run",
+    "api", "gprior", "evidence", "evaluation", "reporting", "cli",
 ]  # fmt: skip
 
 

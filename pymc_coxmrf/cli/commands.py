@@ -11,10 +11,10 @@ from matplotlib.ticker import MaxNLocator
 
 import pymc_coxmrf as cm
 from pymc_coxmrf.cli.arguments import PRIOR_OPTIONS
-from pymc_coxmrf.data.columns import require_columns
-from pymc_coxmrf.data.wording import counted
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting.spreadsheets import write_csv
+from pymc_coxmrf.study.columns import require_columns
 
 _FIT_FILES = ["fit.nc", "summary.csv", "mandatory.csv", "subsets.csv", "report.html"]
 _BAND_FILES = ["survival_lower.csv", "survival_upper.csv"]

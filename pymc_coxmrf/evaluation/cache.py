@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pymc_coxmrf.data.files import FilePath
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.results.context import STAMPED_PACKAGES
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from pymc_coxmrf.data.wording import counted, listed
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.scores import HIGHER_IS_BETTER
+from pymc_coxmrf.io.wording import counted, listed
 
 STABLE = 0.2
 

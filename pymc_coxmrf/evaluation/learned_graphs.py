@@ -7,8 +7,8 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 
-from pymc_coxmrf.data.cohort import prepare_cohort
-from pymc_coxmrf.data.reading import Table
+from pymc_coxmrf.io.tables.reading import Table
+from pymc_coxmrf.study.cohort import prepare_cohort
 
 log = logging.getLogger("pymc_coxmrf")
 

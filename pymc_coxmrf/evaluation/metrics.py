@@ -11,7 +11,7 @@ from sksurv import metrics
 from sksurv.nonparametric import kaplan_meier_estimator
 from sksurv.util import Surv
 
-from pymc_coxmrf.arrays import Bools, Floats, Ints
+from pymc_coxmrf._typing import Bools, Floats, Ints
 
 PATIENTS_PER_GROUP, MOST_GROUPS = 20, 5
 

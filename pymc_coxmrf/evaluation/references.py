@@ -8,16 +8,16 @@ import pandas as pd
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.nonparametric import kaplan_meier_estimator
 
-from pymc_coxmrf.arrays import Floats
-from pymc_coxmrf.data.cohort import Cohort
-from pymc_coxmrf.data.outcomes import without_zero_times
-from pymc_coxmrf.data.reading import Table
-from pymc_coxmrf.data.recipe import Design
-from pymc_coxmrf.data.wording import listed
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.metrics import Forecast, Outcomes, survival_at
+from pymc_coxmrf.io.tables.reading import Table
+from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.model.gprior.structure import read_either
 from pymc_coxmrf.results.fit import Fit
+from pymc_coxmrf.study.cohort import Cohort
+from pymc_coxmrf.study.event_coding import without_zero_times
+from pymc_coxmrf.study.recipe import Design
 
 type Layers = Mapping[str, Table] | None
 

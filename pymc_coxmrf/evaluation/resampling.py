@@ -10,12 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pymc_coxmrf.counts import check_counts
-from pymc_coxmrf.data.files import FilePath
-from pymc_coxmrf.data.patients import Patients, align_patients
-from pymc_coxmrf.data.reading import Table
-from pymc_coxmrf.data.roles import as_names
-from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.api import fit
+from pymc_coxmrf.errors import InputError, check_counts
 from pymc_coxmrf.evaluation.cache import digest, open_folder, software
 from pymc_coxmrf.evaluation.evaluation import Evaluation
 from pymc_coxmrf.evaluation.learned_graphs import training_graph, warn_if_learned
@@ -23,9 +19,12 @@ from pymc_coxmrf.evaluation.parallel import run_all
 from pymc_coxmrf.evaluation.references import Layers
 from pymc_coxmrf.evaluation.scores import NO_DELAYED_ENTRY, check_method, score
 from pymc_coxmrf.evaluation.splits import Split, checked_horizon, make_splits
-from pymc_coxmrf.fitting import fit
+from pymc_coxmrf.io.tables.files import FilePath
+from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.results.fit import Fit, load
 from pymc_coxmrf.results.selection import mpm_coefficients
+from pymc_coxmrf.study.patients import Patients, align_patients
+from pymc_coxmrf.study.roles import as_names
 
 log = logging.getLogger("pymc_coxmrf")
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pymc_coxmrf.arrays import Floats
-from pymc_coxmrf.data.reading import Table
-from pymc_coxmrf.data.wording import counted
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation import metrics, references
 from pymc_coxmrf.evaluation.metrics import Forecast, Outcomes
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX, Layers
+from pymc_coxmrf.io.tables.reading import Table
+from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.results.fit import Fit
 
 log = logging.getLogger("pymc_coxmrf")

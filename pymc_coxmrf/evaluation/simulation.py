@@ -7,9 +7,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pymc_coxmrf.arrays import Floats
-from pymc_coxmrf.data.wording import listed
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.wording import listed
 
 FEATURES = tuple(f"x{number:03}" for number in range(1, 201))
 EFFECTS = (

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import StratifiedShuffleSplit
 
-from pymc_coxmrf.arrays import Bools, Ints
-from pymc_coxmrf.counts import check_counts
-from pymc_coxmrf.data.cohort import prepare_cohort
-from pymc_coxmrf.data.patients import Patients
-from pymc_coxmrf.errors import InputError
+from pymc_coxmrf._typing import Bools, Ints
+from pymc_coxmrf.errors import InputError, check_counts
 from pymc_coxmrf.evaluation.scores import last_scorable_time, usual_horizon
 from pymc_coxmrf.evaluation.simulation import seeded
-from pymc_coxmrf.model.study import prepare
+from pymc_coxmrf.study.cohort import prepare_cohort
+from pymc_coxmrf.study.patients import Patients
+from pymc_coxmrf.study.study import prepare
 
 REPEATS, TEST_SHARE = 20, 0.1
 

@@ -9,13 +9,12 @@ import pymc as pm
 import xarray as xr
 from scipy.special import softmax
 
-from pymc_coxmrf.arrays import Bools
-from pymc_coxmrf.counts import check_counts, checked_seed
-from pymc_coxmrf.data.wording import listed
-from pymc_coxmrf.errors import InputError
+from pymc_coxmrf._typing import Bools
+from pymc_coxmrf.api import fitted_model
+from pymc_coxmrf.errors import InputError, check_counts, checked_seed
 from pymc_coxmrf.evidence.latent import fixed_subset
 from pymc_coxmrf.evidence.marginal import log_marginal_likelihood
-from pymc_coxmrf.fitting import fitted_model
+from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.model.gprior.structure import read_either
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.steps.runner import Runner

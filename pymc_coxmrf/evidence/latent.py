@@ -12,7 +12,7 @@ import pymc as pm
 import xarray as xr
 from scipy import stats
 
-from pymc_coxmrf.arrays import Bools, Floats
+from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.blocks import (
     GammaProcess,
     GroupedCox,

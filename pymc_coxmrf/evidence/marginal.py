@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg, stats
 from scipy.special import logsumexp
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.evidence.latent import Latent
 from pymc_coxmrf.results.diagnostics import monte_carlo_error
 

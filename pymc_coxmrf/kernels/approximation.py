@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.compiling import inner_loop, kernel
 from pymc_coxmrf.kernels.risk_sets import sum_over_intervals, sum_over_patients
 from pymc_coxmrf.kernels.state import Approximation

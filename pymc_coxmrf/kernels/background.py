@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.approximation import background_gaussian
 from pymc_coxmrf.kernels.compiling import inner_loop
 from pymc_coxmrf.kernels.effects import Effects, Workspace, add_effects, append, regress_on_members

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats, Ints
+from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.kernels.approximation import apply_precision
 from pymc_coxmrf.kernels.compiling import inner_loop, kernel
 from pymc_coxmrf.kernels.state import Chain, column, effect_variance

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats, Ints
+from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.kernels.compiling import inner_loop, kernel
 from pymc_coxmrf.kernels.likelihood import Likelihood, evaluate, update_rates
 from pymc_coxmrf.kernels.vectors import exp_into

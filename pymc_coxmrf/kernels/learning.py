@@ -2,7 +2,7 @@
 
 import math
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.compiling import inner_loop
 from pymc_coxmrf.kernels.effects import Effects
 from pymc_coxmrf.kernels.mrf import prior_log_odds

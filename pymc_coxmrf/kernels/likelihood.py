@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.compiling import inner_loop
 from pymc_coxmrf.kernels.risk_sets import RiskSets, sum_over_intervals, sum_over_patients
 from pymc_coxmrf.kernels.vectors import dot, dot_log, exp_into

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Flags, Floats, Ints
+from pymc_coxmrf._typing import Flags, Floats, Ints
 from pymc_coxmrf.kernels.compiling import inner_loop, kernel
 
 # Clusters are confined to a ball around their seed, so that one dense module can switch without the sparse

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.compiling import kernel
 from pymc_coxmrf.kernels.likelihood import Likelihood, draw_baseline, draw_event_fractions, update_rates
 from pymc_coxmrf.kernels.risk_sets import sum_over_intervals

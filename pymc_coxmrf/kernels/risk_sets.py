@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pymc_coxmrf.arrays import Floats, Ints
+from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.kernels.compiling import inner_loop
 from pymc_coxmrf.kernels.vectors import clear
 

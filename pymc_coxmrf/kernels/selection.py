@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Ints
+from pymc_coxmrf._typing import Ints
 from pymc_coxmrf.kernels.compiling import inner_loop
 from pymc_coxmrf.kernels.effects import Effects, Workspace, copy_effects
 from pymc_coxmrf.kernels.jumps import toggle

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Flags, Floats, Ints
+from pymc_coxmrf._typing import Flags, Floats, Ints
 from pymc_coxmrf.kernels.compiling import inlined, inner_loop
 from pymc_coxmrf.kernels.likelihood import Likelihood
 from pymc_coxmrf.kernels.mrf import Cluster, Field

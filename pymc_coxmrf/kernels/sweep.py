@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba.typed import List
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.background import merge, split, update_tau
 from pymc_coxmrf.kernels.compiling import inner_loop, kernel
 from pymc_coxmrf.kernels.effects import Effects, Workspace, copy_effects, new_effects

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.compiling import inner_loop
 
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))

@@ -10,11 +10,11 @@ from pymc.distributions import transforms
 from pymc.distributions.distribution import SymbolicRandomVariable, _support_point
 from pymc.logprob.abstract import _logprob
 
-from pymc_coxmrf.data.weibull import weibull_shape
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.model.parameters import Tensor, as_parameter, is_number
-from pymc_coxmrf.model.study import Study
 from pymc_coxmrf.model.symbolic import symbolic_variable
+from pymc_coxmrf.study.study import Study
+from pymc_coxmrf.study.weibull import weibull_shape
 
 _SMALLEST_INCREMENT = 1e-100
 

@@ -14,7 +14,7 @@ from pymc_coxmrf.model.indicators import Indicators
 from pymc_coxmrf.model.likelihood import GroupedCox
 from pymc_coxmrf.model.parameters import Tensor, as_parameter, by_label, is_number
 from pymc_coxmrf.model.priors import BACKGROUND_SD, SLAB_OVER_SPIKE, SLAB_SD, Priors
-from pymc_coxmrf.model.study import Study
+from pymc_coxmrf.study.study import Study
 
 
 def declare(study: Study, priors: Priors, offset: Any = None) -> None:

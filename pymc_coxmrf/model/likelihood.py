@@ -10,11 +10,11 @@ from pymc.distributions.distribution import SymbolicRandomVariable
 from pymc.logprob.abstract import _logprob
 from pytensor.graph import Apply, Op
 
-from pymc_coxmrf.arrays import Floats, Ints
+from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.model.parameters import Tensor
-from pymc_coxmrf.model.study import Study
 from pymc_coxmrf.model.symbolic import symbolic_variable
+from pymc_coxmrf.study.study import Study
 
 
 class GroupedCoxRV(SymbolicRandomVariable):

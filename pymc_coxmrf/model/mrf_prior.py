@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from pymc_coxmrf.arrays import Flags, Floats
+from pymc_coxmrf._typing import Flags, Floats
 from pymc_coxmrf.kernels.mrf import BURN_IN_SWEEPS, Field, simulate_prior
 
 # A simulation visits about this many features and edges, within the bounds on its sweeps.

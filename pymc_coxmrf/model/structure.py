@@ -22,7 +22,7 @@ from pymc_coxmrf.model.coefficients import MandatoryRV, SlabRV, SpikeScaleRV, Sp
 from pymc_coxmrf.model.indicators import Energy, IndicatorsRV
 from pymc_coxmrf.model.likelihood import GroupedCoxRV
 from pymc_coxmrf.model.parameters import Tensor, free_parents
-from pymc_coxmrf.model.study import Study
+from pymc_coxmrf.study.study import Study
 
 ROLES: dict[str, tuple[type[Any], ...]] = {
     "gamma": (IndicatorsRV,),

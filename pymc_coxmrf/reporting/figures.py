@@ -10,11 +10,11 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from pymc_coxmrf.data.patients import Patients
 from pymc_coxmrf.reporting import check_plots, feature_plots, pathway_plot, patient_plots, style
 from pymc_coxmrf.reporting.groups import provenance
 from pymc_coxmrf.reporting.ranking import leading, summary_of
 from pymc_coxmrf.results.fit import Fit
+from pymc_coxmrf.study.patients import Patients
 
 type Size = tuple[float, float]
 

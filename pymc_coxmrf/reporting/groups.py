@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from pymc_coxmrf.arrays import Floats
-from pymc_coxmrf.data.cells import as_label
-from pymc_coxmrf.data.columns import require_columns
-from pymc_coxmrf.data.patients import Patients, align_patients
-from pymc_coxmrf.data.reading import Table
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables.cells import as_label
+from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.prediction import Prediction
+from pymc_coxmrf.study.columns import require_columns
+from pymc_coxmrf.study.patients import Patients, align_patients
 
 type Groups = int | str | pd.Series
 

@@ -12,7 +12,7 @@ from matplotlib.path import Path
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 
-from pymc_coxmrf.arrays import Bools, Floats, Ints
+from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.reporting import style
 from pymc_coxmrf.reporting.ranking import summary_of

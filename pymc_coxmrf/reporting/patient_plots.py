@@ -9,10 +9,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from pymc_coxmrf.arrays import Bools, Floats, Ints
-from pymc_coxmrf.data.reading import Table
-from pymc_coxmrf.data.wording import counted
+from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables.reading import Table
+from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting import style
 from pymc_coxmrf.reporting.groups import Groups, assign_groups, group_curves, observed_patients, provenance
 from pymc_coxmrf.reporting.ranking import Features, leading, summary_of

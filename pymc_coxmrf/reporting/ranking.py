@@ -5,8 +5,8 @@ from weakref import WeakKeyDictionary
 
 import pandas as pd
 
-from pymc_coxmrf.data.wording import listed
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.results.fit import Fit
 
 type Features = int | str | Iterable[str] | None

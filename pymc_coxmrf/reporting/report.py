@@ -5,10 +5,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pymc_coxmrf.data.files import FilePath
-from pymc_coxmrf.data.reading import Table
-from pymc_coxmrf.data.wording import counted
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables.files import FilePath
+from pymc_coxmrf.io.tables.reading import Table
+from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting import numbers
 from pymc_coxmrf.reporting.figures import draw_figures
 from pymc_coxmrf.reporting.groups import observed_patients

@@ -8,8 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from pymc_coxmrf.data.wording import counted
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting import style
 from pymc_coxmrf.reporting.ranking import Features, leading
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from pymc_coxmrf.data.files import FilePath
+from pymc_coxmrf.io.tables.files import FilePath
 
 # What a spreadsheet would run as a formula. Some skip leading space, and a signed number is no formula.
 _FORMULA = re.compile(r"(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)(\s*[=+@＝＋＠－-]|[\t\r\n])")

@@ -8,9 +8,7 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from pymc_coxmrf.arrays import Floats
-from pymc_coxmrf.data.grid import TimeGrid
-from pymc_coxmrf.data.recipe import Recipe
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.model.gprior.structure import GPriorStructure
 from pymc_coxmrf.model.mrf_prior import MRFPrior, PriorSample
 from pymc_coxmrf.model.structure import Structure
@@ -18,6 +16,8 @@ from pymc_coxmrf.results.draws import evaluate_draws
 from pymc_coxmrf.results.gprior import add_integrated_draws
 from pymc_coxmrf.results.prior import describe_priors
 from pymc_coxmrf.results.training import summarise_training
+from pymc_coxmrf.study.grid import TimeGrid
+from pymc_coxmrf.study.recipe import Recipe
 
 STAMPED_PACKAGES = ("pymc-coxmrf", "pymc", "arviz", "numba", "numpy")
 _DIMENSIONS = {"gamma": "feature", "beta": "feature", "mandatory": "covariate", "h": "interval"}

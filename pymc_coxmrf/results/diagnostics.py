@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
 
-from pymc_coxmrf.arrays import Floats, Ints
+from pymc_coxmrf._typing import Floats, Ints
 
 LARGEST_R_HAT, SMALLEST_ESS = 1.01, 400
 # A PIP this precise passes whatever its ESS: that is the error of a PIP of 0.01 with an ESS of 400.

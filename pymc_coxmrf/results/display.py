@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 import xarray as xr
 
-from pymc_coxmrf.data.wording import counted
+from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.results.context import Context
 from pymc_coxmrf.results.diagnostics import LARGEST_R_HAT, SMALLEST_ESS, shortfall
 

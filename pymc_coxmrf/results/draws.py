@@ -6,7 +6,7 @@ import pytensor
 import xarray as xr
 from pytensor.graph.replace import graph_replace
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.model.parameters import INTERPRETED, Tensor, fixed_value, free_parents
 
 

@@ -12,11 +12,11 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 
-from pymc_coxmrf.arrays import Floats
-from pymc_coxmrf.data.files import FilePath
-from pymc_coxmrf.data.reading import Table
-from pymc_coxmrf.data.wording import counted, listed
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables.files import FilePath
+from pymc_coxmrf.io.tables.reading import Table
+from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.model.gprior.timeline import Process
 from pymc_coxmrf.results import display, selection, storage
 from pymc_coxmrf.results.context import Context

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.gprior.span import new_span, regress
 from pymc_coxmrf.kernels.integrated import draw_baselines
 from pymc_coxmrf.kernels.sweep import hold

@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from pymc_coxmrf.arrays import Floats, Ints
-from pymc_coxmrf.data.grid import TimeGrid
-from pymc_coxmrf.data.recipe import Design
+from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.results.selection import interval_ranks
+from pymc_coxmrf.study.grid import TimeGrid
+from pymc_coxmrf.study.recipe import Design
 
 # With this many the Monte Carlo error of a mean is 3% of the posterior SD.
 MOST_DRAWS = 1000

@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 from scipy.sparse import csr_array
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.kernels.mrf import draw_prior, simulate_prior
 from pymc_coxmrf.kernels.state import MOST_EFFECTS

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats, Ints
+from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.model.gprior.timeline import Process
 from pymc_coxmrf.results.prediction import Prediction
 

@@ -7,9 +7,9 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from pymc_coxmrf.arrays import Bools, Floats
+from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.graphs.names import feature_genes, gene_keys
+from pymc_coxmrf.io.graphs.names import feature_genes, gene_keys
 from pymc_coxmrf.model.mrf_prior import PriorSample
 from pymc_coxmrf.results.diagnostics import monte_carlo_error
 from pymc_coxmrf.results.draws import flat

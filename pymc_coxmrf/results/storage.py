@@ -9,12 +9,12 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from pymc_coxmrf.data.files import FilePath
-from pymc_coxmrf.data.grid import TimeGrid
-from pymc_coxmrf.data.recipe import Recipe
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.model.mrf_prior import MRFPrior, PriorSample
 from pymc_coxmrf.results.context import Context
+from pymc_coxmrf.study.grid import TimeGrid
+from pymc_coxmrf.study.recipe import Recipe
 
 FORMAT_VERSION = 1
 _GROUP = "coxmrf"

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from pytensor.graph.replace import graph_replace
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.pinning import pin
 from pymc_coxmrf.kernels.pointwise import log_likelihoods, mean_baseline
 from pymc_coxmrf.kernels.sweep import hold

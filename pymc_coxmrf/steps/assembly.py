@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.kernels import state
 from pymc_coxmrf.kernels.likelihood import Likelihood
 from pymc_coxmrf.kernels.mrf import Field, new_cluster
 from pymc_coxmrf.kernels.risk_sets import RiskSets
 from pymc_coxmrf.model.likelihood import entry_exposure
-from pymc_coxmrf.model.study import Study
+from pymc_coxmrf.study.study import Study
 
 # Principal components with less than this share of the largest's variance are rounding error.
 _NEGLIGIBLE_VARIANCE = 1e-11

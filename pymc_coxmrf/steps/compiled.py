@@ -8,8 +8,7 @@ import pymc as pm
 from pymc.step_methods.compound import BlockedStep, StepMethodState
 from pymc.util import get_value_vars_from_user_vars
 
-from pymc_coxmrf.counts import check_counts
-from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.errors import InputError, check_counts
 from pymc_coxmrf.kernels.pinning import pin
 from pymc_coxmrf.kernels.state import MOST_EFFECTS, Chain, Scales
 from pymc_coxmrf.kernels.sweep import hold, run_sweeps

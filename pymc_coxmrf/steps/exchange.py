@@ -11,7 +11,7 @@ import numpy as np
 import pymc as pm
 from pymc.step_methods.compound import Competence
 
-from pymc_coxmrf.arrays import Flags
+from pymc_coxmrf._typing import Flags
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.kernels.mrf import BURN_IN_SWEEPS, Field, draw_prior, energy, simulate_prior
 from pymc_coxmrf.model.checks import check_interventions

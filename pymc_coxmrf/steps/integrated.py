@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.integrated import Deaths, evaluate_rows, integrated_log_likelihoods
 from pymc_coxmrf.kernels.likelihood import Likelihood
 from pymc_coxmrf.kernels.risk_sets import RiskSets

@@ -12,7 +12,7 @@ import xarray as xr
 from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
 from pymc.step_methods.compound import CompoundStep, flatten_steps
 
-from pymc_coxmrf.counts import check_counts
+from pymc_coxmrf.errors import check_counts
 from pymc_coxmrf.model.parameters import INTERPRETED
 from pymc_coxmrf.steps.compiled import CompiledStep
 from pymc_coxmrf.steps.exchange import ExchangeStep, constant_normalisers_hidden

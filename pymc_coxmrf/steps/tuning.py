@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.approximation import apply_precision, precision_along
 from pymc_coxmrf.kernels.likelihood import evaluate
 from pymc_coxmrf.kernels.pinning import pin

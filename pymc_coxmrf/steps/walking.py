@@ -11,7 +11,7 @@ from pymc.step_methods.compound import BlockedStep, StepMethodState
 from pymc.util import get_value_vars_from_user_vars
 from pytensor.graph.traversal import graph_inputs
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.learning import adapted
 from pymc_coxmrf.model.parameters import Tensor
 from pymc_coxmrf.steps.inputs import Point

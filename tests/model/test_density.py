@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.data.grid import make_grid
-from pymc_coxmrf.data.weibull import weibull_shape
+from pymc_coxmrf.study.grid import make_grid
+from pymc_coxmrf.study.weibull import weibull_shape
 from tests import oracle
 from tests.problems import OUTCOME, PATH, assert_mean, small_model, table
 

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.fitting import fitted_model
+from pymc_coxmrf.api import fitted_model
 from tests import oracle
 from tests.problems import OUTCOME, PATH, QUIET, all_subsets, mrf_probabilities, small_model, table
 

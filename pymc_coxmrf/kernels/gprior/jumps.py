@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.compiling import inner_loop
 from pymc_coxmrf.kernels.gprior.span import LARGEST_INFLATION, exclude, include, place_of, residualise
 from pymc_coxmrf.kernels.gprior.state import Chain, Position, accepts, evaluate_trial, keep_trial

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.kernels.compiling import inner_loop
 from pymc_coxmrf.kernels.gprior.jumps import along, find_direction, flip, propose_flip, try_swap
 from pymc_coxmrf.kernels.gprior.span import rebuild

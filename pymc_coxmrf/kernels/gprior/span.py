@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Flags, Floats, Ints
+from pymc_coxmrf._typing import Flags, Floats, Ints
 from pymc_coxmrf.kernels.compiling import inner_loop
 from pymc_coxmrf.kernels.vectors import add_rows, add_scaled, clear, copy_into, dot, dot_rows
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Flags, Floats, Ints
+from pymc_coxmrf._typing import Flags, Floats, Ints
 from pymc_coxmrf.kernels.compiling import inner_loop
 from pymc_coxmrf.kernels.gprior.span import Span
 from pymc_coxmrf.kernels.integrated import Deaths

@@ -14,7 +14,7 @@ from pymc_coxmrf.model.gprior.likelihood import Kalbfleisch
 from pymc_coxmrf.model.gprior.risks import LatentRisk
 from pymc_coxmrf.model.parameters import as_parameter, by_label, is_number
 from pymc_coxmrf.model.priors import Priors
-from pymc_coxmrf.model.study import Study
+from pymc_coxmrf.study.study import Study
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

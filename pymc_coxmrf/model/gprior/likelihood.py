@@ -11,12 +11,12 @@ from pymc.pytensorf import constant_fold
 from pytensor.tensor.random.op import RandomVariable
 from scipy.special import logsumexp
 
-from pymc_coxmrf.arrays import Floats, Ints
-from pymc_coxmrf.data.weibull import weibull_shape
+from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.model.gprior.timeline import Process, lay_out
 from pymc_coxmrf.model.parameters import Tensor, as_parameter, is_number
-from pymc_coxmrf.model.study import Study
+from pymc_coxmrf.study.study import Study
+from pymc_coxmrf.study.weibull import weibull_shape
 
 _NODES = np.linspace(0, 1, 160)
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pymc_coxmrf.data.columns import require_columns
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.model.calibration import expected_share
 from pymc_coxmrf.model.gprior.default import GPriors
-from pymc_coxmrf.model.study import Study
+from pymc_coxmrf.study.columns import require_columns
+from pymc_coxmrf.study.study import Study
 
 
 def prescreened(study: Study, priors: GPriors, count: int, by: str | None) -> tuple[Study, GPriors]:

@@ -16,8 +16,8 @@ from pymc_coxmrf.kernels.gprior.span import LARGEST_INFLATION
 from pymc_coxmrf.model.indicators import IndicatorsRV
 from pymc_coxmrf.model.parameters import Tensor, as_parameter
 from pymc_coxmrf.model.structure import is_a
-from pymc_coxmrf.model.study import Study
 from pymc_coxmrf.model.symbolic import symbolic_variable
+from pymc_coxmrf.study.study import Study
 
 # Lets a singular subset be factorised, so that it can be recognised.
 _RIDGE = 1e-12

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats, Ints
-from pymc_coxmrf.data.grid import TimeGrid
+from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.study.grid import TimeGrid
 
 
 class Process(NamedTuple):

@@ -8,8 +8,7 @@ import pymc as pm
 from pymc.step_methods import STEP_METHODS
 from pymc.step_methods.compound import BlockedStep, Competence, CompoundStep
 
-from pymc_coxmrf.counts import check_counts
-from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.errors import InputError, check_counts
 from pymc_coxmrf.kernels.gprior.sweep import run_sweeps
 from pymc_coxmrf.kernels.pinning import pin
 from pymc_coxmrf.kernels.sweep import hold

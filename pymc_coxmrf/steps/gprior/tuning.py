@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pymc_coxmrf.arrays import Floats, Ints
+from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.kernels.gprior.selection import add_inclusion
 from pymc_coxmrf.kernels.gprior.state import Chain, Proposals
 from pymc_coxmrf.kernels.vectors import dot_rows

@@ -1,1 +1,0 @@
-"""Tables in: reading, outcomes, layers, standardising and the time grid."""

@@ -1,0 +1,1 @@
+"""Files to frames and edges. Knows formats, and nothing of survival."""

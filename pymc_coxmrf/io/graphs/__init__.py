@@ -1,0 +1,1 @@
+"""Pathways and networks, and the gene IDs in them."""

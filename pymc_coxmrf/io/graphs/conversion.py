@@ -1,0 +1,114 @@
+"""Between the edge table and the graphs that users hold: networkx graphs and matrices."""
+
+from dataclasses import replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.graphs.edges import (
+    EdgeTable,
+    among,
+    build_edges,
+    check_edge_count,
+    check_weights,
+    node_table,
+)
+from pymc_coxmrf.io.wording import listed
+
+
+def to_networkx(table: EdgeTable) -> nx.Graph:
+    graph = nx.Graph(reading_notes="\n".join(table.notes))
+    for name, x, y, other_names in table.nodes[["x", "y", "other_names"]].itertuples():
+        graph.add_node(name, **({} if np.isnan(x) else {"x": x, "y": y}))
+        if other_names:
+            graph.nodes[name]["other_names"] = other_names
+    names = table.nodes.index.to_numpy(object)
+    graph.add_weighted_edges_from(
+        zip(names[table.first], names[table.second], table.weights.tolist(), strict=True)
+    )
+    return graph
+
+
+def from_networkx(graph: nx.Graph) -> EdgeTable:
+    check_edge_count(graph.number_of_edges() // 2)
+    x, y = (
+        pd.to_numeric(pd.Series([value for _, value in graph.nodes(data=axis)]), errors="coerce")
+        for axis in "xy"
+    )
+    other_names = [names for _, names in graph.nodes(data="other_names", default="")]
+    nodes = node_table(graph, x.to_numpy(float), y.to_numpy(float), other_names)
+    row = {node: number for number, node in enumerate(graph)}
+    try:
+        edges = np.fromiter(
+            ((row[u], row[v], weight) for u, v, weight in graph.edges(data="weight", default=1.0)),
+            dtype=[("first", np.int64), ("second", np.int64), ("weight", np.float64)],
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Edge weights must be numbers: {error}.") from error
+    table = build_edges(nodes, edges["first"], edges["second"], edges["weight"])
+    direction = ["Edge directions were ignored."] if graph.is_directed() else []
+    return replace(
+        table, notes=(*graph.graph.get("reading_notes", "").splitlines(), *direction, *table.notes)
+    )
+
+
+def from_labelled_matrix(frame: pd.DataFrame) -> EdgeTable:
+    """Rows are aligned to the columns by name; unnamed rows are taken in the columns' order."""
+    if frame.shape[0] != frame.shape[1]:
+        raise InputError(
+            f"An adjacency table must be square, but this one has {frame.shape[0]:,} rows and "
+            f"{frame.shape[1]:,} columns. If it lists edges, read it with read_graph or convert it with "
+            "networkx.from_pandas_edgelist."
+        )
+    columns = node_table(frame.columns).index
+    rows = columns if has_default_labels(frame.index, columns) else node_table(frame.index).index
+    if not columns.is_unique:
+        raise InputError(f"The adjacency table repeats the names {listed(columns[columns.duplicated()])}.")
+    if not among(columns, rows).all():
+        # R rewrites HLA-A as HLA.A in the header only.
+        if not rows.str.replace("-", ".").equals(columns):
+            raise InputError(
+                "An adjacency table needs the same names on its rows and columns, but no row is named "
+                f"{listed(columns.difference(rows, sort=False))}."
+            )
+        columns = rows
+    return from_matrix(frame.iloc[rows.get_indexer(columns)], columns)
+
+
+def has_default_labels(axis: pd.Index, names: pd.Index) -> bool:
+    """Whether the axis merely counts 0, 1, 2… and those numbers are not the names in use."""
+    return bool(
+        axis.equals(pd.RangeIndex(len(axis))) and not among(axis.astype("str"), names.astype("str")).all()
+    )
+
+
+def from_matrix(matrix: Any, names: pd.Index) -> EdgeTable:
+    if not sparse.issparse(matrix):
+        try:
+            matrix = np.asarray(matrix, np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"A graph must be a networkx graph, a square DataFrame or a matrix of numbers: {error}."
+            ) from error
+    if matrix.shape != (len(names), len(names)):
+        raise InputError(
+            f"The graph's matrix has shape {matrix.shape}, but there are {len(names):,} selectable columns "
+            f"({listed(names)}). It needs a row and a column for each, in the table's order, and none for "
+            "outcomes or mandatory covariates. A square DataFrame is matched by name instead."
+        )
+    check_edge_count(
+        ((matrix.nnz if sparse.issparse(matrix) else np.count_nonzero(matrix)) - len(names)) // 2
+    )
+    matrix = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    entries = matrix.tocoo()
+    check_weights(names, entries.row, entries.col, entries.data)
+    notes = []
+    if (matrix != matrix.T).nnz:
+        matrix = (matrix + matrix.T) / 2
+        notes.append("The matrix is not symmetric, so it was averaged with its transpose.")
+    upper = sparse.triu(matrix, format="coo")
+    return build_edges(node_table(names), upper.row, upper.col, upper.data).noting(*notes)

@@ -1,0 +1,114 @@
+"""From files and KEGG pathway IDs to one graph."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+
+import networkx as nx
+import pandas as pd
+
+from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.graphs import kegg
+from pymc_coxmrf.io.graphs.conversion import to_networkx
+from pymc_coxmrf.io.graphs.edges import EdgeTable, merge_graphs
+from pymc_coxmrf.io.graphs.gene_ids import IdSource, read_ids, translate
+from pymc_coxmrf.io.graphs.line_formats import parse_gmt, parse_sif
+from pymc_coxmrf.io.graphs.table_formats import parse_table, read_cells
+from pymc_coxmrf.io.graphs.xml_formats import parse_xml_graph
+from pymc_coxmrf.io.tables.files import read_text
+from pymc_coxmrf.io.wording import counted
+
+type Source = str | PathLike[str]
+
+TEXT_FORMATS: dict[str, Callable[[str], EdgeTable]] = {
+    ".xml": parse_xml_graph,
+    ".kgml": parse_xml_graph,
+    ".graphml": parse_xml_graph,
+    ".sif": parse_sif,
+    ".gmt": parse_gmt,
+}
+
+
+def read_graph(
+    source: Source | Iterable[Source], *, ids: IdSource | None = None, min_score: float | None = None
+) -> nx.Graph:
+    """Read pathways or networks into one undirected graph with the edge attribute `weight`.
+
+    Parameters
+    ----------
+    source
+        A file, a KEGG pathway ID such as "hsa05224", or a list of these to merge. KGML (.xml, .kgml),
+        GraphML, SIF and GMT are known by their endings. Any other file is a table: an edge list, a STRING
+        export or an adjacency table.
+    ids
+        Translates gene identifiers to symbols: a table of those two columns, NCBI's gene_info, HGNC's
+        complete set or STRING's protein.info, as a file or DataFrame, or a dict.
+    min_score
+        Drop edges of lower weight. STRING's scores are always on the scale from 0 to 1.
+
+    Direction is ignored, self-loops are dropped, and a repeated edge keeps its largest weight.
+    Nodes from KGML have their place on the map as the attributes `x` and `y`.
+    """
+    return to_networkx(load_graph(source, ids=ids, min_score=min_score))
+
+
+def load_graph(
+    source: Source | Iterable[Source], *, ids: IdSource | None = None, min_score: float | None = None
+) -> EdgeTable:
+    """As `read_graph`, but in arrays, which is many times faster and smaller for large networks."""
+    sources = list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+    is_graph = isinstance(source, nx.Graph | pd.DataFrame)
+    if is_graph or not sources or not all(isinstance(item, str | PathLike) for item in sources):
+        raise InputError(
+            "A graph is read from a file, a KEGG pathway ID such as hsa05224, or a list of these."
+        )
+    if min_score is not None and not (isinstance(min_score, Real) and min_score >= 0):
+        raise InputError(f"min_score must be a number from 0 up, not {min_score!r}.")
+
+    symbols = [] if ids is None else [read_ids(ids)]
+    graphs, organisms = [], []
+    for item in sources:
+        found = kegg.PATHWAY_ID.fullmatch(str(item))
+        if found and not Path(item).is_file():
+            graphs.append(kegg.fetch_pathway(found["pathway"], found["organism"]))
+            organisms.append(found["organism"])
+        else:
+            graphs.append(_read_file(Path(item)))
+    symbols = symbols or [kegg.fetch_symbols(organism) for organism in dict.fromkeys(organisms)]
+
+    graph = merge_graphs(graphs)
+    if symbols:
+        graph = translate(graph, pd.concat(symbols, ignore_index=True))
+    if min_score is not None:
+        graph = _strong_edges(graph, min_score)
+    return replace(graph, notes=tuple(dict.fromkeys(graph.notes)))
+
+
+def _read_file(path: Path) -> EdgeTable:
+    # Browsers add .txt to downloads.
+    ending = Path(re.sub(r"(\.txt)?(\.gz)?$", "", path.name.lower(), count=1)).suffix
+    if ending in TEXT_FORMATS:
+        parse = partial(TEXT_FORMATS[ending], read_text(path))
+    elif not path.suffix and (text := read_text(path)).lstrip().startswith("<"):  # saved from KEGG's service
+        parse = partial(parse_xml_graph, text)
+    else:
+        parse = partial(parse_table, read_cells(path), path)
+    try:
+        return parse()
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _strong_edges(graph: EdgeTable, min_score: float) -> EdgeTable:
+    kept = graph.weights >= min_score
+    if len(kept) and not kept.any():
+        raise InputError(
+            f"min_score={min_score:g} leaves no edge: the largest weight is {graph.weights.max():g}. "
+            "STRING's scores count from 0 to 1 here, so 700 is 0.7."
+        )
+    strong = replace(graph, first=graph.first[kept], second=graph.second[kept], weights=graph.weights[kept])
+    return strong.noting(f"Dropped {counted((~kept).sum(), 'edge')} with a weight below {min_score:g}.")

@@ -1,0 +1,1 @@
+"""From tables and a graph to the `Study` that a model is built on."""

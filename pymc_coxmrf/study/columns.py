@@ -1,0 +1,84 @@
+"""A column's values as numbers or as categories, with an error where it is neither."""
+
+import difflib
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from pymc_coxmrf._typing import Floats, Ints
+from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables.cells import as_label, as_labels
+from pymc_coxmrf.io.wording import listed
+
+NUMERIC_KINDS = "fiub"
+# Age bands and stages also begin with a digit, but there are only a few of them.
+MAX_DIGIT_LED_LEVELS = 10
+MIN_WORD_LETTERS = 4
+
+
+def require_columns(frame: pd.DataFrame, names: Iterable[str], source: str) -> None:
+    missing = [name for name in names if name not in frame.columns]
+    if not missing:
+        return
+    if missing[0] in frame.index:
+        hint = "It has a row of that name; use read_table(path, features_in_rows=True)."
+    else:
+        known = {name.lower(): name for name in frame.columns}
+        close = [known[name] for name in difflib.get_close_matches(missing[0].lower(), known)]
+        hint = f"Did you mean {listed(close)}?" if close else f"It has {listed(frame.columns, most=10)}."
+    raise InputError(f"There is no column {listed(missing)} in {source}. {hint}")
+
+
+def numbers(column: pd.Series, source: str) -> Floats:
+    """The column as floats, NaN where missing."""
+    if column.dtype.kind not in NUMERIC_KINDS:
+        text = as_labels(column)
+        column = pd.to_numeric(text, errors="coerce")
+        if (stray := column.isna() & text.notna()).any():
+            raise InputError(
+                f"Column {column.name!r} of {source} should hold numbers but has "
+                f"{listed(text[stray].unique(), most=3)} in rows {listed(text.index[stray], most=3)}. "
+                "Correct or empty those cells; if the values are categories, make the column a pandas "
+                "Categorical."
+            )
+    return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+
+
+def is_meant_as_numbers(column: pd.Series) -> bool:
+    """Whether a column of text is a measurement spoilt by stray words, units or signs such as "<0.1"."""
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "Mm" or column.isna().all():
+        return False
+    text = as_labels(column.dropna())
+    plain = text.str.fullmatch(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+    decorated = text.str.fullmatch(r"[<>≤≥=~$€£('+\- ]*\d[\d.,'’\s]*\D*")
+    is_date = text.str.fullmatch(r"\d\d?\.\d\d?\.\d{2,4}")
+    many = text[decorated & ~is_date].nunique() > MAX_DIGIT_LED_LEVELS
+    return bool(plain.mean() >= 0.5 or many)
+
+
+def find_levels(column: pd.Series, source: str) -> tuple[str, ...]:
+    """The values that occur, in a Categorical's own order or else sorted."""
+    values = column.dropna().unique()
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in NUMERIC_KINDS:
+        return tuple(dict.fromkeys(as_label(value) for value in pd.Series(values).sort_values()))
+    levels = pd.Series(sorted({as_label(value) for value in values}), dtype=object)
+    # Short codes, such as the genotypes AA and Aa, may differ in case alone.
+    words = levels[levels.str.len() >= MIN_WORD_LETTERS]
+    if (clash := words.str.lower().duplicated(keep=False)).any():
+        raise InputError(
+            f"Column {column.name!r} of {source} spells a category in several ways: {listed(words[clash])}."
+        )
+    return tuple(levels)
+
+
+def level_codes(column: pd.Series, levels: tuple[str, ...], source: str) -> Ints:
+    """Each cell's position in ``levels``, or −1 if it is missing."""
+    text = as_labels(column)
+    codes = pd.Index(levels, dtype=object).get_indexer(text)
+    if (unseen := (codes < 0) & text.notna().to_numpy()).any():
+        raise InputError(
+            f"Column {column.name!r} of {source} has {listed(text[unseen].unique())}, which no training "
+            f"patient had; they had {listed(levels, most=10)}."
+        )
+    return np.asarray(codes, dtype=np.int64)

@@ -1,0 +1,84 @@
+"""The intervals (c[k−1], c[k]] on which the baseline hazard is defined."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from pymc_coxmrf._typing import Bools, Floats, Ints
+from pymc_coxmrf.errors import InputError
+
+type Intervals = int | Sequence[float] | Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class TimeGrid:
+    """The strata's cut points, one stratum after another.
+
+    The grid is `grouped` when every event falls on a cut. Hazard then acts at the cuts alone, as in Cox's
+    risk sets. On a coarser grid it is spread evenly over each interval.
+    """
+
+    cuts: Floats
+    stratum_starts: Ints
+    follow_up: Floats
+    grouped: bool
+
+    @property
+    def strata(self) -> list[slice]:
+        return [slice(start, stop) for start, stop in pairwise(self.stratum_starts)]
+
+    @property
+    def lower(self) -> Floats:
+        """Where each interval begins."""
+        lower = np.roll(self.cuts, 1)
+        lower[self.stratum_starts[:-1]] = 0
+        return lower
+
+    def locate(self, time: Floats, stratum: Ints, event: Bools | bool = False) -> tuple[Ints, Floats]:
+        """The last interval to which each time is exposed, and the share of that interval's hazard.
+
+        On a grouped grid, an event has all of the interval that holds it, and any other time stops at the
+        last cut at or before it.
+        """
+        last, beyond = np.zeros(len(time), np.int64), np.zeros(len(time), bool)
+        for code, intervals in enumerate(self.strata):
+            cuts, members = self.cuts[intervals], stratum == code
+            last[members] = intervals.start + np.searchsorted(cuts[:-1], time[members])
+            beyond[members] = time[members] > cuts[-1]
+        if (beyond & event).any():
+            raise InputError("An event falls after the last cut point of the time grid.")
+        lower, upper = self.lower[last], self.cuts[last]
+        if self.grouped:
+            return last, ((time >= upper) | event).astype(float)
+        return last, np.minimum((time - lower) / (upper - lower), 1.0)
+
+
+def make_grid(time: Floats, event: Bools, stratum: Ints, intervals: Intervals = None) -> TimeGrid:
+    """Cut at the distinct event times, into so many intervals with equally many events, or at given times."""
+    members = [stratum == code for code in range(stratum.max() + 1)]
+    follow_up = np.array([time[rows].max() for rows in members])
+    events = [time[rows & event] for rows in members]
+    cuts = [_cuts(times, end, intervals) for times, end in zip(events, follow_up, strict=True)]
+    grouped = all(np.isin(times, own).all() for times, own in zip(events, cuts, strict=True))
+    if not grouped:
+        cuts = [np.append(own[own < end], end) for own, end in zip(cuts, follow_up, strict=True)]
+    return TimeGrid(np.concatenate(cuts), np.cumsum([0, *map(len, cuts)]), follow_up, grouped)
+
+
+def _cuts(events: Floats, end: float, intervals: Intervals) -> Floats:
+    if intervals is not None and not isinstance(intervals, int | np.integer):
+        cuts = np.asarray(intervals, dtype=float)
+        if cuts.ndim != 1 or not len(cuts) or not np.isfinite(cuts).all() or (np.diff([0, *cuts]) <= 0).any():
+            raise InputError("Cut points given as intervals must be positive and increasing.")
+        return cuts
+    if intervals is not None and intervals < 1:
+        raise InputError(f"intervals must be at least 1, not {intervals}.")
+    distinct = np.unique(events)
+    if not len(distinct):
+        return np.array([end])
+    if intervals is None or intervals >= len(distinct):
+        return distinct
+    inner = np.quantile(events, np.arange(1, intervals) / intervals, method="inverted_cdf")
+    return np.unique(np.append(inner, end))

@@ -1,0 +1,3 @@
+from tests.study.conftest import expression, table, write
+
+__all__ = ["expression", "table", "write"]

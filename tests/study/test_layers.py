@@ -1,0 +1,106 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.study.patients import align_patients
+from tests.study.test_cohort import names, z
+from tests.study.test_outcomes import prepare
+
+BARCODES = [f"TCGA-A1-000{i}" for i in range(6)]
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("as_file", [False, True])
+def test_joined_on_id_in_either_orientation(table, expression, write, turned, as_file):
+    layer = expression[::-1].T if turned else expression[::-1]
+    cohort = prepare(table, layers={"expr": write(layer.to_csv()) if as_file else layer}, mandatory=["age"])
+    assert names(cohort) == ["expr:EGFR", "expr:MYC", "expr:TP53"]
+    assert_allclose(cohort.features, z(expression))
+
+
+def test_layer_features_can_be_mandatory_or_excluded(table, expression):
+    cohort = prepare(
+        table, layers={"expr": expression}, features=["age"], mandatory=["expr:MYC"], exclude=["expr:EGFR"]
+    )
+    assert names(cohort) == ["age", "expr:TP53"]
+    assert_allclose(cohort.covariates, z(expression[["MYC"]]))
+
+
+def test_unmatched_patients_are_counted(table, expression):
+    expression.loc["b"] = np.nan
+    cohort = prepare(table, layers={"expr": expression.rename(index={"f": "z"})})
+    assert cohort.patients.tolist() == list("acde")
+    assert cohort.account == (
+        "Dropped 2 patients absent from layer 'expr'.",
+        "Ignored 1 sample in layer 'expr' with no usable clinical row.",
+    )
+
+
+def test_primary_tumour_is_preferred_and_normal_tissue_never_used(table):
+    samples = {"0-11A": 99, "0-06A": 98, "0-01B": 97, "0-01A-11R": 1, "1-06": 2, "2-11": 96, "3-01": 4}
+    layer = pd.DataFrame({"x": samples.values()}, index=[f"TCGA.A1.000{end}" for end in samples])
+    cohort = prepare(table.set_axis(BARCODES), layers={"expr": layer})
+    assert cohort.patients.tolist() == [BARCODES[0], BARCODES[1], BARCODES[3]]
+    assert_allclose(cohort.features[:, 0], z([1, 2, 4]))
+    assert cohort.account[0] == "Ignored 4 normal or additional samples in layer 'expr'."
+
+
+def test_a_clinical_table_by_sample_counts_each_patient_once(table):
+    ends = ["0-11A", "0-01A", "1-01A", "2-01A", "2-06A", "3-01A"]
+    cohort = prepare(table.set_axis([f"TCGA-A1-000{end}" for end in ends]))
+    assert cohort.time.tolist() == [2, 8, 3, 4]
+
+
+def test_gene_rows_as_cbioportal_writes_them(table, write):
+    text = "Hugo_Symbol,Entrez_Gene_Id,a,b,c\nMYC,4609,1,2,9\n,1,5,6,7\nMYC,4609,3,NA,1\n"
+    cohort = prepare(table, layers={"expr": write(text)})
+    assert names(cohort) == ["expr:MYC"]
+    assert_allclose(cohort.features[:, 0], z([2, 2, 5]))
+    assert "Averaged repeated rows of layer 'expr' for 'MYC'." in cohort.account
+
+
+def test_numeric_ids_match_whatever_their_type(table, expression, write):
+    table.index = pd.Index(range(1, 7), name="id")
+    layer = expression.set_axis(table.index.astype(float)).set_axis([2, 3, 7157], axis="columns")
+    for source in (layer[::-1], write(layer.T.rename_axis("Entrez_Gene_Id").to_csv())):
+        assert_allclose(prepare(table, layers={"expr": source}).features, z(expression))
+
+
+def test_entrez_ids_are_not_mistaken_for_patients(table, expression):
+    table.index = pd.Index(range(1, 7), name="id")
+    layer = expression.set_axis(["2", "4609", "7157"], axis="columns")
+    with pytest.raises(InputError, match="No patient of the table has values in layer 'expr'"):
+        prepare(table, layers={"expr": layer})
+    with pytest.raises(InputError, match="Cannot tell whether the numbers"):
+        prepare(table, layers={"expr": layer.T})
+
+
+def test_never_joined_on_row_order(table, expression, write):
+    numbered = expression.reset_index(drop=True)
+    with pytest.raises(InputError, match="The table has no patient IDs"):
+        prepare(table.reset_index(drop=True), layers={"expr": numbered})
+    for layer in (numbered, write(numbered.to_csv())):
+        with pytest.raises(InputError, match="no patient IDs in layer 'expr'"):
+            prepare(table.set_axis(pd.Index(range(6), name="id")), layers={"expr": layer})
+
+
+def test_bad_layers(table, expression):
+    with pytest.raises(InputError, match=r"like 'a', 'b'. Its rows are like 'A', 'B'"):
+        prepare(table, layers={"expr": expression.rename(index=str.upper)})
+    with pytest.raises(InputError, match="Duplicate patient IDs in layer 'expr': 'a'"):
+        prepare(table, layers={"expr": expression.rename(index={"b": "a"})})
+    with pytest.raises(InputError, match="No patient is in all of the layers"):
+        prepare(table, layers={"one": expression[:3], "two": expression[3:]})
+    with pytest.raises(InputError, match="layers must map names"):
+        prepare(table, layers=[expression])
+
+
+def test_aligned_patients_can_be_split(table, expression):
+    patients = align_patients(table, time="time", event="event", layers={"expr": expression[:0:-1].T})
+    assert patients.time.tolist() == [2, 8, 3, 9, 4]
+    training, layers = patients.take([3, 1, 0])
+    cohort = prepare(training, layers=layers)
+    assert_allclose(cohort.features, z(expression.loc[["e", "c", "b"]]))
+    assert cohort.account == ()
