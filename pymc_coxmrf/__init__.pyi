@@ -1,5 +1,7 @@
+from .api import build_gprior as build_gprior
 from .api import build_model as build_model
 from .api import fit as fit
+from .api import fit_gprior as fit_gprior
 from .api import resume as resume
 from .api import sample as sample
 from .blocks import BaselineStep as BaselineStep
@@ -21,8 +23,6 @@ from .evaluation.resampling import evaluate as evaluate
 from .evaluation.scores import score as score
 from .evaluation.simulation import simulate as simulate
 from .evidence.comparison import compare_subsets as compare_subsets
-from .gprior import build_gprior as build_gprior
-from .gprior import fit_gprior as fit_gprior
 from .io.graphs.reading import load_graph as load_graph
 from .io.graphs.reading import read_graph as read_graph
 from .io.tables.reading import read_table as read_table
