@@ -1,0 +1,1 @@
+"""What a study and its posterior draws say, whichever model made them."""
