@@ -1,7 +1,7 @@
 """The Cox-MRF model as a scikit-learn estimator, with scikit-survival's conventions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,18 +20,28 @@ from pymc_coxmrf.evaluation.learned_graphs import training_graph
 from pymc_coxmrf.evaluation.scores import check_method
 from pymc_coxmrf.model.priors import Priors
 from pymc_coxmrf.results.prediction import Prediction
-from pymc_coxmrf.results.selection import inclusion_probabilities
 from pymc_coxmrf.study.event_coding import without_zero_times
 
 # Names that no column of X is likely to have.
 _TIME, _EVENT = "(time)", "(event)"
 
 
+@dataclass(eq=False, repr=False)
 class CoxMRFSurvival(SurvivalAnalysisMixin, BaseEstimator):
     """`cm.fit` for `Pipeline`, `cross_val_score` and `GridSearchCV`. `score` is Harrell's C.
 
     X is numeric; an array's columns are called x0, x1… y is a structured array of event and time.
-    `graph` may be a function, such as `cm.coexpression_graph`, which is given the standardised features.
+
+    Parameters
+    ----------
+    graph
+        As in `cm.fit`, or a function, such as `cm.coexpression_graph`, of the standardised features.
+    mandatory, priors, draws, tune, chains, cores
+        As in `cm.fit`.
+    method
+        How to predict: "average" or "mpm".
+    random_state
+        As elsewhere in scikit-learn.
 
     Attributes
     ----------
@@ -45,52 +55,27 @@ class CoxMRFSurvival(SurvivalAnalysisMixin, BaseEstimator):
         The `Fit`, without its PyMC model, so that the estimator can be pickled.
     """
 
-    def __init__(
-        self,
-        graph: Any = None,
-        *,
-        mandatory: str | Sequence[str] = (),
-        priors: Priors | None = None,
-        method: str = "average",
-        draws: int | None = None,
-        tune: int | None = None,
-        chains: int = 4,
-        cores: int | None = 1,
-        random_state: Any = None,
-    ) -> None:
-        self.graph = graph
-        self.mandatory = mandatory
-        self.priors = priors
-        self.method = method
-        self.draws = draws
-        self.tune = tune
-        self.chains = chains
-        self.cores = cores
-        self.random_state = random_state
+    graph: Any = None
+    _: KW_ONLY
+    mandatory: str | Sequence[str] = ()
+    priors: Priors | None = None
+    method: str = "average"
+    draws: int | None = None
+    tune: int | None = None
+    chains: int = 4
+    cores: int | None = 1
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         check_method(self.method)
         table = self._table(X, reset=True)
         event, time = _as_input(check_array_survival, table, y)
         cohort = table.assign(**{_TIME: time, _EVENT: event})
-        roles: dict[str, Any] = {
-            "time": _TIME,
-            "event": _EVENT,
-            "features": table.columns,
-            "mandatory": self.mandatory,
-        }
-        fitted = fit(
-            cohort,
-            **roles,
-            graph=training_graph(cohort, graph=self.graph, **roles),
-            priors=self.priors,
-            draws=self.draws,
-            tune=self.tune,
-            chains=self.chains,
-            cores=self.cores,
-            random_seed=int(_as_input(check_random_state, self.random_state).randint(2**31)),
-            progressbar=False,
-        )
+        options = self.get_params(deep=False) | {"time": _TIME, "event": _EVENT, "features": table.columns}
+        del options["method"]
+        seed = int(_as_input(check_random_state, options.pop("random_state")).randint(2**31))
+        options["graph"] = training_graph(cohort, **options)
+        fitted = fit(cohort, **options, random_seed=seed, progressbar=False)
         # Left to itself, a search would go on to the next candidate after Ctrl-C.
         if fitted.context.settings["interrupted"]:
             raise KeyboardInterrupt
@@ -102,8 +87,7 @@ class CoxMRFSurvival(SurvivalAnalysisMixin, BaseEstimator):
         coefficients = np.hstack([prediction.beta, prediction.mandatory]).mean(axis=0) / scale
         self.coef_ = coefficients.reindex(table.columns, fill_value=0.0).to_numpy()
         pip = pd.Series(1.0, scale.index)
-        if len(recipe.features):
-            pip[recipe.features.index] = inclusion_probabilities(fitted.idata["posterior"].to_dataset())
+        pip.update(fitted.summary().get("pip", {}))
         self.pip_ = pip.reindex(table.columns, fill_value=0.0).to_numpy()
         return self
 

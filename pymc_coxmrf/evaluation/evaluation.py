@@ -45,9 +45,7 @@ class Evaluation:
     def frequency(self) -> pd.DataFrame:
         """By feature, most often selected first: the share of splits, and the coefficient's mean and SD."""
         beta = self.coefficients
-        table = pd.DataFrame(
-            {"frequency": (beta != 0).mean(), "beta_mean": beta.mean(), "beta_sd": beta.std()}
-        )
+        table = beta.ne(0).mean().to_frame("frequency").assign(beta_mean=beta.mean(), beta_sd=beta.std())
         return table.iloc[np.lexsort([-table["beta_mean"].abs(), -table["frequency"]])]
 
     @property
@@ -73,7 +71,17 @@ class Evaluation:
         return found
 
     def stable(self, threshold: float = STABLE) -> list[str]:
-        """The features selected in at least this share of the splits."""
+        """The features selected in at least a share of the splits.
+
+        Parameters
+        ----------
+        threshold
+            That share.
+
+        Returns
+        -------
+        list of str
+        """
         if not 0 < threshold <= 1:
             raise InputError(f"threshold must be a share above 0 and at most 1, not {threshold}.")
         frequency = self.frequency["frequency"]
@@ -82,8 +90,18 @@ class Evaluation:
     def compare(self, other: "Evaluation | None" = None, metric: str = "IBS") -> pd.DataFrame:
         """Paired tests against another evaluation's model or, by default, against the reference models.
 
-        `p_wilcoxon` takes the splits as independent, which they are not. `p_corrected`, Nadeau and Bengio's
-        t test, allows for their overlap. Both are two-sided.
+        Parameters
+        ----------
+        other
+            An evaluation on the same splits.
+        metric
+            A column of `scores`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each rival. `p_wilcoxon` takes the splits as independent, which they are not.
+            `p_corrected`, Nadeau and Bengio's t test, allows for their overlap. Both are two-sided.
         """
         if metric not in HIGHER_IS_BETTER:
             raise InputError(f"metric must be one of {listed(HIGHER_IS_BETTER)}, not {metric!r}.")

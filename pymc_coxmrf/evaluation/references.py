@@ -10,13 +10,14 @@ from sksurv.nonparametric import kaplan_meier_estimator
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.evaluation.metrics import Forecast, Outcomes, survival_at
+from pymc_coxmrf.evaluation.metrics import Forecast, structured, survival_at
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.model.gprior.structure import read_either
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.study.cohort import Cohort
 from pymc_coxmrf.study.event_coding import without_zero_times
+from pymc_coxmrf.study.outcome import Outcome
 from pymc_coxmrf.study.recipe import Design
 
 type Layers = Mapping[str, Table] | None
@@ -26,11 +27,11 @@ KAPLAN_MEIER, MANDATORY_COX = "Kaplan–Meier", "Mandatory Cox"
 _PENALTY = 0.01
 
 
-def training_outcomes(fit: Fit) -> tuple[pd.Index, Outcomes]:
+def training_outcomes(fit: Fit) -> tuple[pd.Index, Outcome]:
     observed = fit.idata["observed_data"].to_dataset()
     outcome = next(values for values in observed.values() if "outcome_part" in values.dims)
     time, event = outcome.to_numpy().T
-    return outcome.get_index("patient"), Outcomes(time, event == 1)
+    return outcome.get_index("patient"), Outcome.of(time, event == 1)
 
 
 def training_design(fit: Fit, training: Table | None, layers: Layers) -> Design | Cohort | None:
@@ -44,19 +45,19 @@ def training_design(fit: Fit, training: Table | None, layers: Layers) -> Design 
         raise InputError(f"training lacks the fit's patients {listed(missing)}.")
     frame = frame.loc[patients]
     time, event = recipe.outcomes(frame)
-    if not np.array_equal(event, outcomes.event) or not np.allclose(without_zero_times(time), outcomes.time):
+    if not np.array_equal(event, outcomes.event) or not np.allclose(without_zero_times(time), outcomes.stop):
         raise InputError("training is not the table that was fitted: its outcomes differ.")
     return recipe.apply(frame, layers)
 
 
-def kaplan_meier(training: Outcomes, patients: int, times: Floats) -> Forecast:
-    curve = survival_at(times, *kaplan_meier_estimator(training.event, training.time))
+def kaplan_meier(training: Outcome, patients: int, times: Floats) -> Forecast:
+    curve = survival_at(times, *kaplan_meier_estimator(training.event, training.stop))
     return Forecast(np.zeros(patients), np.tile(curve, (patients, 1)))
 
 
-def cox(training: Outcomes, known: Floats, new: Floats, times: Floats, penalty: float = _PENALTY) -> Forecast:
+def cox(training: Outcome, known: Floats, new: Floats, times: Floats) -> Forecast:
     """Cox's model with Breslow's baseline, fitted to the `known` covariates and applied to the `new`."""
-    model = CoxPHSurvivalAnalysis(alpha=penalty).fit(known, training.structured())
+    model = CoxPHSurvivalAnalysis(alpha=_PENALTY).fit(known, structured(training))
     curves = model.predict_survival_function(new)
     return Forecast(model.predict(new), np.array([survival_at(times, curve.x, curve.y) for curve in curves]))
 

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation import metrics, references
-from pymc_coxmrf.evaluation.metrics import Forecast, Outcomes
+from pymc_coxmrf.evaluation.metrics import Forecast
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX, Layers
 from pymc_coxmrf.io.tables.reading import Table
-from pymc_coxmrf.io.wording import counted
+from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.results.fit import Fit
+from pymc_coxmrf.study.outcome import Outcome
 
 log = logging.getLogger("pymc_coxmrf")
 
@@ -64,9 +65,26 @@ def score(
 ) -> Scores:
     """Score a fit on test patients, beside Kaplan–Meier and a Cox model of the mandatory covariates.
 
-    The last of `times` is the horizon, up to which IBS, Uno's C and the mean AUC run. `training`, the table
-    that was fitted, is needed only for that Cox model, and only if the fit was loaded from a file. The other
-    options, such as `method`, are those of `Fit.predict`.
+    Parameters
+    ----------
+    fit
+        The fitted model.
+    table, layers
+        The test patients, with their outcomes, and their omics tables.
+    times
+        When to score. The last is the horizon, up to which IBS, Uno's C and the mean AUC run.
+    training
+        The table that was fitted. Only the Cox model of a fit that was loaded from a file needs it.
+    **options
+        Those of `Fit.predict`, such as `method`.
+
+    Returns
+    -------
+    Scores
+
+    Examples
+    --------
+    >>> cm.score(fit, test, times=[12, 36, 60]).summary
     """
     recipe = fit.context.recipe
     if recipe.entry is not None:
@@ -76,16 +94,14 @@ def score(
         raise InputError("The test table has no patients.")
     prediction = fit.predict(frame, layers=layers, **options)
     design = prediction.design
-    test = Outcomes(*recipe.outcomes(frame.loc[frame.index.isin(design.patients)]))
+    test = Outcome.of(*recipe.outcomes(frame.loc[frame.index.isin(design.patients)]))
     if times is None:
-        times = time_steps(usual_horizon(test.time, fit.context.grid.follow_up.min()))[1:]
+        times = time_steps(usual_horizon(test.stop, fit.context.grid.follow_up.min()))[1:]
     shown = _checked_times(times, test)
     grid = np.union1d(shown, time_steps(shown[-1]))
 
     patients, outcomes = references.training_outcomes(fit)
-    if seen := len(
-        {*zip(patients, outcomes.time, strict=True)} & {*zip(design.patients, test.time, strict=True)}
-    ):
+    if seen := (pd.Series(outcomes.stop, patients).reindex(design.patients) == test.stop).sum():
         log.warning("The fit was trained on %s of the test set, which flatters it.", counted(seen, "patient"))
     survival = prediction.survival(grid).to_numpy()
     # Across strata the linear predictor does not order the patients, but the time that they lose does.
@@ -103,7 +119,7 @@ def score(
     return score_forecasts(forecasts, test, grid, shown)
 
 
-def score_forecasts(forecasts: Mapping[str, Forecast], test: Outcomes, grid: Floats, shown: Floats) -> Scores:
+def score_forecasts(forecasts: Mapping[str, Forecast], test: Outcome, grid: Floats, shown: Floats) -> Scores:
     """Score any models, Kaplan–Meier among them, whose curves are given on a grid from 0 to the horizon."""
     horizon, index = float(grid[-1]), pd.Index(grid, name="time")
     brier, auc, rows = pd.DataFrame(index=index), pd.DataFrame(index=index), {}
@@ -124,7 +140,7 @@ def score_forecasts(forecasts: Mapping[str, Forecast], test: Outcomes, grid: Flo
         auc=auc.loc[shown],
         calibration=metrics.calibration(test, next(iter(forecasts.values())).survival[:, -1], horizon),
         horizon=horizon,
-        patients=len(test.time),
+        patients=len(test),
         events=int(test.event.sum()),
     )
 
@@ -143,18 +159,19 @@ def last_scorable_time(time: Floats) -> float:
 
 
 def check_method(method: str) -> None:
-    if method not in ("average", "mpm"):
-        raise InputError(f"method must be 'average' or 'mpm', not {method!r}.")
+    """Before anything is sampled. Whether this model has the method is for its fit to say."""
+    if method not in (methods := ("average", "mpm", "paper")):
+        raise InputError(f"method must be one of {listed(methods)}, not {method!r}.")
 
 
-def _checked_times(times: ArrayLike, test: Outcomes) -> Floats:
+def _checked_times(times: ArrayLike, test: Outcome) -> Floats:
     try:
         values = np.unique(np.asarray(times, dtype=float))
     except (TypeError, ValueError) as error:
         raise InputError(f"times must be numbers: {error}.") from error
-    if not (len(values) and values[0] >= 0 and 0 < values[-1] < test.time.max()):
+    if not (len(values) and values[0] >= 0 and 0 < values[-1] < test.stop.max()):
         raise InputError(
-            f"times must lie between 0 and the end of the test set's follow-up, {test.time.max():g}, "
+            f"times must lie between 0 and the end of the test set's follow-up, {test.stop.max():g}, "
             "and before that end."
         )
     return values

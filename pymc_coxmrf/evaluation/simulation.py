@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pymc_coxmrf._typing import Floats
-from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.errors import InputError, check_counts, checked_seed
 from pymc_coxmrf.io.wording import listed
 
 FEATURES = tuple(f"x{number:03}" for number in range(1, 201))
@@ -32,10 +32,26 @@ class Simulation(NamedTuple):
 
 
 def simulate(patients: int = 200, *, random_seed: int | None = None) -> Simulation:
-    """Draw a cohort in which 20 of 200 features matter, and the first 15 of those are correlated."""
-    if not isinstance(patients, int | np.integer) or patients < 1:
-        raise InputError(f"patients must be a whole number of at least 1, not {patients!r}.")
-    rng = seeded(random_seed)
+    """Draw a cohort in which 20 of 200 features matter, and the first 15 of those are correlated.
+
+    Parameters
+    ----------
+    patients
+        The number of rows.
+    random_seed
+        A whole number, for a cohort that can be drawn again.
+
+    Returns
+    -------
+    Simulation
+        The `table`, the true `graph` and the true `effects`.
+
+    Examples
+    --------
+    >>> table, graph, effects = cm.simulate(200, random_seed=1)
+    """
+    check_counts(patients=patients)
+    rng = np.random.default_rng(checked_seed(random_seed))
     values, shared = rng.standard_normal((patients, len(FEATURES))), rng.standard_normal((patients, 1))
     values[:, :CORRELATED] = np.sqrt(1 - CORRELATION) * values[:, :CORRELATED] + np.sqrt(CORRELATION) * shared
     effects = np.pad(EFFECTS, (0, len(FEATURES) - len(EFFECTS)))
@@ -52,8 +68,18 @@ def simulate(patients: int = 200, *, random_seed: int | None = None) -> Simulati
 
 
 def study_graphs(random_seed: int | None = 0) -> dict[str, nx.Graph]:
-    """The graphs of studies I and II by name. The seed places the false edges."""
-    true, rng = _true_matrix(), seeded(random_seed)
+    """The graphs of studies I and II by name.
+
+    Parameters
+    ----------
+    random_seed
+        Places the false edges.
+
+    Returns
+    -------
+    dict of networkx.Graph
+    """
+    true, rng = _true_matrix(), np.random.default_rng(checked_seed(random_seed))
     matrices = {"empty": np.zeros_like(true), "true": true}
     for percent, (first, step) in THINNINGS.items():
         kept = np.zeros(true.size)
@@ -73,26 +99,26 @@ def study_graphs(random_seed: int | None = 0) -> dict[str, nx.Graph]:
 
 
 def selection_accuracy(selected: Iterable[str], effects: pd.Series) -> pd.Series:
-    """Sensitivity, specificity and accuracy of a selection, where the non-zero `effects` are the truth."""
+    """Sensitivity, specificity and accuracy of a selection.
+
+    Parameters
+    ----------
+    selected
+        The names of the selected features.
+    effects
+        Every feature's true effect. Those that are not 0 should have been selected.
+
+    Returns
+    -------
+    pandas.Series
+    """
     selected = list(selected)
     if unknown := [name for name in selected if name not in effects.index]:
         raise InputError(f"effects has no value for the selected features {listed(unknown)}.")
     matters = effects != 0
     right = matters == effects.index.isin(selected)
-    return pd.Series(
-        {
-            "sensitivity": right[matters].mean(),
-            "specificity": right[~matters].mean(),
-            "accuracy": right.mean(),
-        }
-    )
-
-
-def seeded(random_seed: int | None) -> np.random.Generator:
-    try:
-        return np.random.default_rng(random_seed)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"random_seed cannot be {random_seed!r}: {error}.") from error
+    among = {"sensitivity": right[matters], "specificity": right[~matters], "accuracy": right}
+    return pd.Series({name: features.mean() for name, features in among.items()})
 
 
 def _weibull_times(rng: np.random.Generator, hazard_ratios: Floats, eta: float, kappa: float) -> Floats:

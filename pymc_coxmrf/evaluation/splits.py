@@ -8,9 +8,8 @@ import numpy as np
 from sklearn.model_selection import StratifiedShuffleSplit
 
 from pymc_coxmrf._typing import Bools, Ints
-from pymc_coxmrf.errors import InputError, check_counts
+from pymc_coxmrf.errors import InputError, check_counts, checked_seed
 from pymc_coxmrf.evaluation.scores import last_scorable_time, usual_horizon
-from pymc_coxmrf.evaluation.simulation import seeded
 from pymc_coxmrf.study.cohort import prepare_cohort
 from pymc_coxmrf.study.patients import Patients
 from pymc_coxmrf.study.study import prepare
@@ -35,7 +34,7 @@ def make_splits(
         raise InputError("Give folds or test_share, not both.")
     if folds is not None and not 2 <= folds <= len(event):
         raise InputError(f"folds must be between 2 and the number of patients, {len(event):,}, not {folds}.")
-    rng, splits = seeded(random_seed), []
+    rng, splits = np.random.default_rng(checked_seed(random_seed)), []
     for _ in range(repeats or (1 if folds else REPEATS)):
         tests = _deal(event, folds, rng) if folds else [_hold_out(event, test_share, rng)]
         for test in tests:

@@ -107,7 +107,8 @@ def test_a_column_is_excluded_from_every_split():
 
 
 def test_the_g_prior_model_is_compared_on_the_same_splits(study):
-    other = cm.evaluate(TABLE, fitter=cm.fit_gprior, mandatory="age", folds=3, cores=1, **OUTCOME, **SHORT)
+    lees = {"fitter": cm.fit_gprior, "method": "paper"}
+    other = cm.evaluate(TABLE, **lees, mandatory="age", folds=3, cores=1, **OUTCOME, **SHORT)
     difference = study[0].summary.loc["Cox-MRF", "IBS"] - other.summary.loc["g-prior", "IBS"]
     assert study[0].compare(other).loc["g-prior", "difference"] == pytest.approx(difference)
     assert other.stable(1) == ["g0"]

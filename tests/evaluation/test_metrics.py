@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import binomtest
 
 from pymc_coxmrf.evaluation import metrics
-from pymc_coxmrf.evaluation.metrics import Outcomes
+from pymc_coxmrf.study.outcome import Outcome
 from tests.evaluation import naive
 
 TIMES = np.array([0, 0.01, 0.25, 0.5, 0.8, 1.0])
@@ -24,28 +24,30 @@ def case(request):
             time[:2], event[:2] = 0, [True, False]
         case "tie at the end":
             time = np.minimum(time, 1.2)
-    return Outcomes(time, event), risk
+    return Outcome.of(time, event), risk
 
 
 def test_brier_score(case):
     test, risk = case
     survival = np.exp(-np.outer(np.exp(risk), TIMES))
-    expected = [naive.brier(*test, column, at) for column, at in zip(survival.T, TIMES, strict=True)]
+    expected = [
+        naive.brier(test.stop, test.event, column, at) for column, at in zip(survival.T, TIMES, strict=True)
+    ]
     assert_allclose(metrics.brier(test, survival, TIMES), expected)
 
 
 def test_concordance(case):
     test, risk = case
-    assert_allclose(metrics.harrell_c(test, risk), naive.concordance(*test, risk))
-    assert_allclose(metrics.uno_c(test, risk, 0.5), naive.concordance(*test, risk, 0.5))
+    assert_allclose(metrics.harrell_c(test, risk), naive.concordance(test.stop, test.event, risk))
+    assert_allclose(metrics.uno_c(test, risk, 0.5), naive.concordance(test.stop, test.event, risk, 0.5))
 
 
 def test_auc_and_its_mean(case):
     test, risk = case
     values, mean = metrics.auc(test, risk, TIMES)
-    defined = test.time[test.event].min() <= TIMES
-    expected = [naive.auc(*test, risk, at) for at in TIMES[defined]]
-    drops = -np.diff([1, *(naive.survival(*test, at) for at in TIMES[defined])])
+    defined = test.stop[test.event].min() <= TIMES
+    expected = [naive.auc(test.stop, test.event, risk, at) for at in TIMES[defined]]
+    drops = -np.diff([1, *(naive.survival(test.stop, test.event, at) for at in TIMES[defined])])
     assert_allclose(values[defined], expected)
     assert np.isnan(values[~defined]).all()
     assert_allclose(mean, np.average(expected, weights=drops))
@@ -54,21 +56,23 @@ def test_auc_and_its_mean(case):
 def test_calibration_sets_each_group_against_its_kaplan_meier():
     rng = np.random.default_rng(4)
     predicted = rng.uniform(0.2, 0.8, 60)
-    test = Outcomes(rng.exponential(-1 / np.log(predicted)), rng.random(60) < 0.8)
+    test = Outcome.of(rng.exponential(-1 / np.log(predicted)), rng.random(60) < 0.8)
     table = metrics.calibration(test, predicted, 1.0)
     groups = np.argsort(predicted).reshape(3, 20)
     assert_allclose(table["predicted"], predicted[groups].mean(axis=1))
-    assert_allclose(table["observed"], [naive.survival(*test.take(rows), 1.0) for rows in groups])
+    assert_allclose(
+        table["observed"], [naive.survival(test.stop[rows], test.event[rows], 1.0) for rows in groups]
+    )
     assert ((table["lower"] < table["observed"]) & (table["observed"] < table["upper"])).all()
 
 
 def test_calibration_does_not_guess_past_a_groups_follow_up():
-    test = Outcomes(np.array([0.2, 0.5]), np.array([True, False]))
+    test = Outcome.of(np.array([0.2, 0.5]), np.array([True, False]))
     assert np.isnan(metrics.calibration(test, np.array([0.4, 0.6]), 1.0)["observed"]).all()
 
 
 def test_calibration_is_not_certain_when_none_or_all_have_died():
-    test, predicted = Outcomes(np.arange(1.0, 11), np.ones(10, bool)), np.full(10, 0.5)
+    test, predicted = Outcome.of(np.arange(1.0, 11), np.ones(10, bool)), np.full(10, 0.5)
     exact = binomtest(10, 10).proportion_ci().low
     assert_allclose(metrics.calibration(test, predicted, 0.5)[["lower", "upper"]], [[exact, 1]])
     assert_allclose(metrics.calibration(test, predicted, 10.0)[["lower", "upper"]], [[0, 1 - exact]])
