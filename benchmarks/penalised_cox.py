@@ -78,7 +78,7 @@ def baseline_scores(
 ) -> pd.DataFrame:
     """Lasso and ridge on the same standardised columns as ours, with the mandatory ones unpenalised."""
     study = cm.prepare(table[~held_out], time="time", event="event", mandatory=mandatory)
-    design, test = study.recipe.apply(table[held_out]), Outcome.of(*study.recipe.outcomes(table[held_out]))
+    design, test = study.recipe.apply(table[held_out]), study.recipe.outcomes(table[held_out])
     outcomes, times, free = (
         study.outcome,
         time_steps(horizon),

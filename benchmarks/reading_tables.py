@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pymc_coxmrf.io.tables.reading import read_table
-from pymc_coxmrf.study.cohort import prepare_cohort
+from pymc_coxmrf.study.preparing import prepare
 
 PATIENTS, FEATURES = 1_000, 20_000
 
@@ -26,7 +26,7 @@ def cpu_seconds(task: Callable[[], object]) -> float:
 def compare(path: Path, clinical: pd.DataFrame, features_in_rows: bool) -> None:
     bare = cpu_seconds(lambda: pd.read_csv(path, index_col=0))
     read = cpu_seconds(lambda: read_table(path, features_in_rows=features_in_rows))
-    whole = cpu_seconds(lambda: prepare_cohort(clinical, time="time", event="event", layers={"expr": path}))
+    whole = cpu_seconds(lambda: prepare(clinical, time="time", event="event", layers={"expr": path}))
     print(
         f"features in {'rows' if features_in_rows else 'columns'}: pandas {bare:.1f} s, "
         f"read_table {read / bare:.2f}×, read, joined and standardised {whole / bare:.2f}×"

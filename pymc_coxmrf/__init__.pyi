@@ -34,5 +34,5 @@ from .reporting.report import report as report
 from .results.fit import Fit as Fit
 from .results.fit import load as load
 from .study.graph.coexpression import coexpression_graph as coexpression_graph
+from .study.preparing import prepare as prepare
 from .study.preprocessing import Preprocessing as Preprocessing
-from .study.study import prepare as prepare

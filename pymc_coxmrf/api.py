@@ -2,8 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Unpack
 
 import pymc as pm
 
@@ -16,11 +15,16 @@ from pymc_coxmrf.model.gprior.default import GPriors
 from pymc_coxmrf.model.gprior.default import declare as declare_gprior
 from pymc_coxmrf.model.gprior.prescreen import prescreened
 from pymc_coxmrf.model.priors import Priors
+from pymc_coxmrf.options.declaring import only, takes_options, with_defaults
+from pymc_coxmrf.options.models import FitOptions, GPriorFitOptions, GPriorOptions, ModelOptions
+from pymc_coxmrf.options.sampling import SamplingOptions
+from pymc_coxmrf.options.study import StudyOptions
 from pymc_coxmrf.results.context import MANY_FEATURES
 from pymc_coxmrf.results.diagnostics import shortfall
 from pymc_coxmrf.results.fit import Fit, load
 from pymc_coxmrf.run import Run
-from pymc_coxmrf.study.study import Study, prepare
+from pymc_coxmrf.study.preparing import prepare
+from pymc_coxmrf.study.study import Study
 
 log = logging.getLogger("pymc_coxmrf")
 
@@ -29,24 +33,103 @@ DRAWS, DRAWS_WITH_MANY_FEATURES = 1000, 500
 LONGEST_RUN = 32
 
 
-def build_model(
-    table: Table,
-    *,
-    time: str,
-    event: str,
-    graph: Any = None,
-    priors: Priors | None = None,
-    offset: Any = None,
-    **options: Any,
-) -> pm.Model:
+@takes_options
+def fit(table: Table, **options: Unpack[FitOptions]) -> Fit:
+    """Fit the Cox-MRF model: a Cox model whose features are selected under the guidance of a graph.
+
+    This is `build_model` and then `sample`.
+
+    Parameters
+    ----------
+    table
+        One row for each patient: a DataFrame, the path of a file, or AnnData.
+
+    Returns
+    -------
+    Fit
+        Print it for the findings. It summarises, predicts and saves.
+
+    Examples
+    --------
+    >>> study = cm.simulate(random_seed=1)
+    >>> fit = cm.fit(study.table, time="time", event="event", graph=study.graph, random_seed=1)
+    >>> fit.summary().head()
+    """
+    with pm.Model(model=None):
+        model = build_model(table, **only(ModelOptions, options))
+    return sample(model, **only(SamplingOptions, options))
+
+
+@takes_options
+def fit_gprior(table: Table, **options: Unpack[GPriorFitOptions]) -> Fit:
+    """Fit Lee's g-prior model. This is `build_gprior` and then `sample`.
+
+    Parameters
+    ----------
+    table
+        One row for each patient: a DataFrame, the path of a file, or AnnData.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> table = cm.simulate(random_seed=1).table
+    >>> cm.fit_gprior(table, time="time", event="event", random_seed=1).subsets()
+    """
+    with pm.Model(model=None):
+        model = build_gprior(table, **only(GPriorOptions, options))
+    return sample(model, **only(SamplingOptions, options))
+
+
+@takes_options
+def build_model(table: Table, **options: Unpack[ModelOptions]) -> pm.Model:
     """The Cox-MRF model of a cohort. Inside a `with pm.Model():`, it is added to that model.
 
-    `offset` is added to the linear predictor: a Series by patient, an array or PyMC expression, or a function
-    that makes one from the `Study`. The other options are those of `prepare`.
+    Parameters
+    ----------
+    table
+        One row for each patient: a DataFrame, the path of a file, or AnnData.
+
+    Returns
+    -------
+    pymc.Model
+        To extend, or to pass to `sample`.
     """
-    study = prepare(table, time=time, event=event, graph=graph, **options)
+    study = prepare(table, **only(StudyOptions, options))
     with model_for(study) as model:
-        declare(study, Priors() if priors is None else priors, offset)
+        declare(study, options.get("priors") or Priors(), options.get("offset"))
+    return model
+
+
+@takes_options
+def build_gprior(table: Table, **options: Unpack[GPriorOptions]) -> pm.Model:
+    """The g-prior model of a cohort. Inside a `with pm.Model():`, it is added to that model.
+
+    Parameters
+    ----------
+    table
+        One row for each patient: a DataFrame, the path of a file, or AnnData.
+
+    Returns
+    -------
+    pymc.Model
+        To extend, or to pass to `sample`.
+    """
+    priors = options.get("priors") or GPriors()
+    prescreen, prescreen_by = options.get("prescreen"), options.get("prescreen_by")
+    if not isinstance(priors, GPriors):
+        raise InputError(f"priors must be a cm.GPriors, not a {type(priors).__name__}.")
+    if prescreen is None and prescreen_by is not None:
+        raise InputError("prescreen_by needs prescreen, the number of features to keep.")
+    study = prepare(table, **only(StudyOptions, options))
+    if not study.features.size:
+        raise InputError("The g-prior model needs at least one feature to select.")
+    if prescreen is not None:
+        study, priors = prescreened(study, priors, prescreen, prescreen_by)
+    with model_for(study) as model:
+        declare_gprior(study, priors)
     return model
 
 
@@ -57,150 +140,25 @@ def model_for(study: Study) -> pm.Model:
     return model
 
 
-def fit(
-    table: Table,
-    *,
-    time: str,
-    event: str,
-    graph: Any = None,
-    mandatory: str | Iterable[str] = (),
-    layers: Mapping[str, Table] | None = None,
-    priors: Priors | None = None,
-    draws: int | None = None,
-    tune: int | None = None,
-    chains: int = 4,
-    cores: int | None = None,
-    sweeps: int | None = None,
-    random_seed: int | None = None,
-    progressbar: bool = True,
-    checkpoint: FilePath | None = None,
-    **options: Any,
-) -> Fit:
-    """Fit the Cox-MRF model: `build_model`, which takes the other options, and then `sample`."""
-    with pm.Model(model=None):
-        model = build_model(
-            table,
-            time=time,
-            event=event,
-            graph=graph,
-            mandatory=mandatory,
-            layers=layers,
-            priors=priors,
-            **options,
-        )
-    return sample(
-        model,
-        draws=draws,
-        tune=tune,
-        chains=chains,
-        cores=cores,
-        sweeps=sweeps,
-        random_seed=random_seed,
-        progressbar=progressbar,
-        checkpoint=checkpoint,
-    )
+@takes_options
+def sample(model: pm.Model | None = None, **options: Unpack[SamplingOptions]) -> Fit:
+    """Sample a model that is built from the blocks. Ctrl-C keeps the draws made until then.
 
+    Parameters
+    ----------
+    model
+        By default that of the enclosing `with pm.Model():`.
 
-def build_gprior(
-    table: Table,
-    *,
-    time: str,
-    event: str,
-    graph: Any = None,
-    priors: GPriors | None = None,
-    prescreen: int | None = None,
-    prescreen_by: str | None = None,
-    **options: Any,
-) -> pm.Model:
-    """The g-prior model of a cohort. Inside a `with pm.Model():`, it is added to that model.
-
-    `prescreen` keeps only so many features: those that differ most, by a t-test, between the two levels of
-    the column `prescreen_by`, by default the event's. The other options are those of `prepare`.
+    Returns
+    -------
+    Fit
     """
-    priors = GPriors() if priors is None else priors
-    if not isinstance(priors, GPriors):
-        raise InputError(f"priors must be a cm.GPriors, not a {type(priors).__name__}.")
-    if prescreen is None and prescreen_by is not None:
-        raise InputError("prescreen_by needs prescreen, the number of features to keep.")
-    study = prepare(table, time=time, event=event, graph=graph, **options)
-    if not study.features.size:
-        raise InputError("The g-prior model needs at least one feature to select.")
-    if prescreen is not None:
-        study, priors = prescreened(study, priors, prescreen, prescreen_by)
-    with model_for(study) as model:
-        declare_gprior(study, priors)
-    return model
-
-
-def fit_gprior(
-    table: Table,
-    *,
-    time: str,
-    event: str,
-    graph: Any = None,
-    mandatory: str | Iterable[str] = (),
-    layers: Mapping[str, Table] | None = None,
-    priors: GPriors | None = None,
-    prescreen: int | None = None,
-    draws: int | None = None,
-    tune: int | None = None,
-    chains: int = 4,
-    cores: int | None = None,
-    sweeps: int | None = None,
-    random_seed: int | None = None,
-    progressbar: bool = True,
-    checkpoint: FilePath | None = None,
-    **options: Any,
-) -> Fit:
-    """Fit the g-prior model: `build_gprior`, which takes the other options, and then `sample`."""
-    options |= {"graph": graph, "mandatory": mandatory, "layers": layers, "prescreen": prescreen}
-    with pm.Model(model=None):
-        model = build_gprior(table, time=time, event=event, priors=priors, **options)
-    return sample(
-        model,
-        draws=draws,
-        tune=tune,
-        chains=chains,
-        cores=cores,
-        sweeps=sweeps,
-        random_seed=random_seed,
-        progressbar=progressbar,
-        checkpoint=checkpoint,
-    )
-
-
-def sample(
-    model: pm.Model | None = None,
-    *,
-    draws: int | None = None,
-    tune: int | None = None,
-    chains: int = 4,
-    cores: int | None = None,
-    sweeps: int | None = None,
-    random_seed: int | None = None,
-    progressbar: bool = True,
-    checkpoint: FilePath | None = None,
-    **options: Any,
-) -> Fit:
-    """Sample a model that is built from the blocks.
-
-    Unless `draws` is given, the run is lengthened until it converges, within a limit. `sweeps` is the number
-    of compiled updates between draws. `checkpoint` is a file to which the fit so far is saved as it grows.
-    Ctrl-C keeps the draws made until then. Other options, such as `step`, go to `pm.sample`.
-    """
+    settings = with_defaults(SamplingOptions, options)
+    draws, tune = settings.pop("draws"), settings.pop("tune")
     check_counts(draws=draws, tune=tune)
-    model = pm.modelcontext(model)
-    run = Run(
-        model,
-        random_seed,
-        tune,
-        checkpoint,
-        chains=chains,
-        cores=cores,
-        sweeps=sweeps,
-        progressbar=progressbar,
-        **options,
-    )
+    seed, checkpoint = settings.pop("random_seed"), settings.pop("checkpoint")
+    given = {name: value for name, value in settings.items() if value is not None}
+    run = Run(pm.modelcontext(model), seed, tune, checkpoint, **{"cores": None, "sweeps": None} | given)
     many = len(run.structure.study.recipe.features) > MANY_FEATURES
     result = run.extend(None, draws or (DRAWS_WITH_MANY_FEATURES if many else DRAWS))
     length = 1

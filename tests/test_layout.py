@@ -6,7 +6,7 @@ from pathlib import Path
 import pymc_coxmrf
 
 PARTS = [
-    "_typing", "errors", "kernels", "io", "study", "model", "steps", "results", "blocks", "run",
+    "_typing", "errors", "options", "kernels", "io", "study", "model", "steps", "results", "blocks", "run",
     "api", "gprior", "evidence", "evaluation", "reporting", "cli",
 ]  # fmt: skip
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from pymc_coxmrf.cli.arguments import make_parser
 from pymc_coxmrf.errors import InputError
@@ -13,9 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = make_parser().parse_args(argv)
     try:
         # Imported late, so that help and usage errors do not wait for the scientific libraries.
-        from pymc_coxmrf.cli import commands
-
-        getattr(commands, arguments.command)(arguments)
+        import_module(f"pymc_coxmrf.cli.{arguments.command}").run(arguments)
     except (InputError, OSError) as error:
         print(f"coxmrf: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 1

@@ -15,10 +15,9 @@ from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.model.gprior.structure import read_either
 from pymc_coxmrf.results.fit import Fit
-from pymc_coxmrf.study.cohort import Cohort
 from pymc_coxmrf.study.event_coding import without_zero_times
 from pymc_coxmrf.study.outcome import Outcome
-from pymc_coxmrf.study.recipe import Design
+from pymc_coxmrf.study.study import Study
 
 type Layers = Mapping[str, Table] | None
 
@@ -34,7 +33,7 @@ def training_outcomes(fit: Fit) -> tuple[pd.Index, Outcome]:
     return outcome.get_index("patient"), Outcome.of(time, event == 1)
 
 
-def training_design(fit: Fit, training: Table | None, layers: Layers) -> Design | Cohort | None:
+def training_design(fit: Fit, training: Table | None, layers: Layers) -> Study | None:
     """The training patients' mandatory covariates and strata, which a saved fit does not hold."""
     if training is None:
         structure = None if fit.model is None else read_either(fit.model)
@@ -44,7 +43,8 @@ def training_design(fit: Fit, training: Table | None, layers: Layers) -> Design 
     if len(missing := patients.difference(frame.index)):
         raise InputError(f"training lacks the fit's patients {listed(missing)}.")
     frame = frame.loc[patients]
-    time, event = recipe.outcomes(frame)
+    given = recipe.outcomes(frame)
+    time, event = given.stop, given.event
     if not np.array_equal(event, outcomes.event) or not np.allclose(without_zero_times(time), outcomes.stop):
         raise InputError("training is not the table that was fitted: its outcomes differ.")
     return recipe.apply(frame, layers)
@@ -62,6 +62,6 @@ def cox(training: Outcome, known: Floats, new: Floats, times: Floats) -> Forecas
     return Forecast(model.predict(new), np.array([survival_at(times, curve.x, curve.y) for curve in curves]))
 
 
-def clinical_columns(design: Design | Cohort, strata: int) -> Floats:
+def clinical_columns(design: Study, strata: int) -> Floats:
     """The mandatory covariates, and the strata as indicators."""
     return np.column_stack([design.covariates, design.stratum[:, None] == np.arange(1, strata)])

@@ -94,7 +94,7 @@ def score(
         raise InputError("The test table has no patients.")
     prediction = fit.predict(frame, layers=layers, **options)
     design = prediction.design
-    test = Outcome.of(*recipe.outcomes(frame.loc[frame.index.isin(design.patients)]))
+    test = recipe.outcomes(frame.loc[frame.index.isin(design.patients)])
     if times is None:
         times = time_steps(usual_horizon(test.stop, fit.context.grid.follow_up.min()))[1:]
     shown = _checked_times(times, test)

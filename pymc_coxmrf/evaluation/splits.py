@@ -1,7 +1,6 @@
 """Dividing a cohort into training and test patients, and checking every division before any is fitted."""
 
 from collections.abc import Mapping
-from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +8,9 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 from pymc_coxmrf._typing import Bools, Ints
 from pymc_coxmrf.errors import InputError, check_counts, checked_seed
+from pymc_coxmrf.evaluation.learned_graphs import prepare_before_learning
 from pymc_coxmrf.evaluation.scores import last_scorable_time, usual_horizon
-from pymc_coxmrf.study.cohort import prepare_cohort
-from pymc_coxmrf.study.patients import Patients
-from pymc_coxmrf.study.study import prepare
+from pymc_coxmrf.study.study import Study
 
 REPEATS, TEST_SHARE = 20, 0.1
 
@@ -45,17 +43,14 @@ def make_splits(
 
 
 def checked_horizon(
-    patients: Patients, splits: list[Split], horizon: float | None, options: Mapping[str, Any]
+    patients: Study, splits: list[Split], horizon: float | None, options: Mapping[str, Any]
 ) -> float:
     """One horizon that every split can reach. Preparing each on the way finds bad input before sampling."""
-    known = {*signature(prepare).parameters, *signature(prepare_cohort).parameters}
-    limit, options = np.inf, {name: value for name, value in options.items() if name in known}
-    if callable(options.get("graph")):
-        del options["graph"]
+    limit = np.inf
     for number, split in enumerate(splits):
         try:
             table, layers = patients.take(split.training)
-            study = prepare(table, layers=layers, **options)
+            study = prepare_before_learning(table, {**options, "layers": layers})
             study.recipe.apply(*patients.take(split.test))
         except InputError as error:
             raise InputError(f"In split {number}: {error}") from error

@@ -14,7 +14,7 @@ from pymc_coxmrf.reporting import check_plots, feature_plots, pathway_plot, pati
 from pymc_coxmrf.reporting.groups import provenance
 from pymc_coxmrf.reporting.ranking import leading, summary_of
 from pymc_coxmrf.results.fit import Fit
-from pymc_coxmrf.study.patients import Patients
+from pymc_coxmrf.study.study import Study
 
 type Size = tuple[float, float]
 
@@ -26,7 +26,7 @@ _SMALLEST_SD, _LARGEST_SD = 0.02, 50
 _SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "report", "savefig.dpi": 200}
 
 
-def draw_figures(fit: Fit, patients: Patients | None) -> dict[str, str]:
+def draw_figures(fit: Fit, patients: Study | None) -> dict[str, str]:
     """Each figure's data URL, by name."""
     images = {}
     with matplotlib.style.context(["default", _SVG_SETTINGS]), warnings.catch_warnings():
@@ -39,7 +39,7 @@ def draw_figures(fit: Fit, patients: Patients | None) -> dict[str, str]:
     return images
 
 
-def _possible(fit: Fit, patients: Patients | None) -> Iterator[tuple[str, Callable[..., Any], Size]]:
+def _possible(fit: Fit, patients: Study | None) -> Iterator[tuple[str, Callable[..., Any], Size]]:
     context, summary, usual = fit.context, summary_of(fit), (style.WIDTH, style.HEIGHT)
     if patients is not None:
         yield from _of_patients(fit, patients)
@@ -61,7 +61,7 @@ def _possible(fit: Fit, patients: Patients | None) -> Iterator[tuple[str, Callab
         yield "phase", check_plots.phase_diagram, usual
 
 
-def _of_patients(fit: Fit, patients: Patients) -> Iterator[tuple[str, Callable[..., Any], Size]]:
+def _of_patients(fit: Fit, patients: Study) -> Iterator[tuple[str, Callable[..., Any], Size]]:
     summary, tables = summary_of(fit), {"table": patients.table, "layers": patients.layers}
     if not fit.context.has_offset:
         # Among thousands of features, risk groups of training patients lie far apart even on pure noise.

@@ -1,18 +1,15 @@
 """The patients of a plot: who has an outcome, in which group, and whether the fit has seen them."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.cells import as_label
-from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.prediction import Prediction
 from pymc_coxmrf.study.columns import require_columns
-from pymc_coxmrf.study.patients import Patients, align_patients
+from pymc_coxmrf.study.study import Study
 
 type Groups = int | str | pd.Series
 
@@ -20,25 +17,7 @@ MOST_GROUPS = 7
 _RISK_NAMES = {1: ["All"], 2: ["Low risk", "High risk"], 3: ["Low risk", "Medium risk", "High risk"]}
 
 
-def observed_patients(
-    fit: Fit, table: Table, layers: Mapping[str, Table] | None, groups: Groups | None = None
-) -> Patients:
-    """Those whom fitting would have kept, so that the training table can be passed as it is."""
-    recipe = fit.context.recipe
-    used = [*recipe.features["label"], *recipe.covariates["label"]]
-    return align_patients(
-        table,
-        time=recipe.time,
-        event=recipe.event,
-        layers=layers,
-        event_value=recipe.coding.events or None,
-        strata=recipe.strata_column,
-        entry=recipe.entry,
-        reserved={*used, groups} if isinstance(groups, str) else set(used),
-    )
-
-
-def provenance(fit: Fit, patients: Patients) -> str:
+def provenance(fit: Fit, patients: Study) -> str:
     """A caution if the fit was trained on any of the patients, else nothing."""
     if "observed_data" not in fit.idata.children:
         return ""

@@ -14,7 +14,7 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting import style
-from pymc_coxmrf.reporting.groups import Groups, assign_groups, group_curves, observed_patients, provenance
+from pymc_coxmrf.reporting.groups import Groups, assign_groups, group_curves, provenance
 from pymc_coxmrf.reporting.ranking import Features, leading, summary_of
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.selection import check_level
@@ -41,7 +41,7 @@ def survival(
     """
     check_level(level)
     recipe, grid = fit.context.recipe, fit.context.grid
-    patients = observed_patients(fit, table, layers, groups)
+    patients = recipe.observe(table, layers, [groups] if isinstance(groups, str) else [])
     options["extrapolate"] = True
     prediction = fit.predict(patients.table, layers=patients.layers, **options)
     group = assign_groups(groups, patients.table, prediction)
@@ -52,7 +52,7 @@ def survival(
         # The points are joined by straight lines, which must not cut across the long gaps in the tail.
         times = np.union1d(times, np.linspace(0, knots[-1], _MOST_TIMES))
     curves = group_curves(prediction, group, times)
-    entry = np.zeros(len(group)) if recipe.entry is None else patients.table[recipe.entry].to_numpy(float)
+    entry = patients.outcome.start
 
     ax = style.axes(ax, SIZE)
     keys: dict[str, Artist] = {}
@@ -64,7 +64,7 @@ def survival(
         members = group.codes == code
         time, event = patients.time[members], patients.event[members]
         # The model says nothing past the follow-up of any member's stratum.
-        end = min(time.max(), grid.follow_up[prediction.design.stratum[members]].min())
+        end = min(time.max(), grid.follow_up[patients.stratum[members]].min())
         shown = min(np.searchsorted(times, end), len(times) - 1) + 1
         line = _draw_curve(
             ax, *_until(end, times[:shown], curves[code, :shown], stepped), level, colour, stepped
@@ -151,11 +151,10 @@ def heatmap(
     recipe, shown = fit.context.recipe, leading(summary_of(fit), features, HEATMAP_ROWS)
     if shown.empty:
         raise InputError("This model has no selectable features to draw.")
-    patients = observed_patients(fit, table, layers)
+    patients = recipe.observe(table, layers)
     # At a tied time, the censored patient outlived the other.
     order = np.lexsort([~patients.event, patients.time])
-    design = recipe.apply(patients.table, patients.layers)
-    values = design.features[np.ix_(order, recipe.features.index.get_indexer(shown.index))]
+    values = patients.features[np.ix_(order, recipe.features.index.get_indexer(shown.index))]
 
     ax = style.axes(ax, style.size_for_rows(len(shown) + 4))
     image = ax.imshow(

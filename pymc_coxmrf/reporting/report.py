@@ -11,7 +11,6 @@ from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting import numbers
 from pymc_coxmrf.reporting.figures import draw_figures
-from pymc_coxmrf.reporting.groups import observed_patients
 from pymc_coxmrf.reporting.ranking import summary_of
 from pymc_coxmrf.results import diagnostics, display
 from pymc_coxmrf.results.fit import Fit
@@ -49,7 +48,7 @@ def report(
         warnings=fit.warnings,
         converged=fit.converged,
         notes=display.overview(context, posterior, summary, mandatory, fit.diagnostics).notes,
-        figures=draw_figures(fit, None if table is None else observed_patients(fit, table, layers)),
+        figures=draw_figures(fit, None if table is None else context.recipe.observe(table, layers)),
         largest_r_hat=diagnostics.LARGEST_R_HAT,
         smallest_ess=diagnostics.SMALLEST_ESS,
         most_rows=MOST_ROWS,

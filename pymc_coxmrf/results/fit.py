@@ -16,7 +16,7 @@ from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
-from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.model.gprior.timeline import Process
 from pymc_coxmrf.results import display, selection, storage
 from pymc_coxmrf.results.context import Context
@@ -156,9 +156,8 @@ class Fit:
                 "Give its value for the new patients as offset= (0 for a typical patient)."
             )
         design = context.recipe.apply(table, layers, drop_unmatched=drop_unmatched)
-        if len(filled := design.filled[design.filled > 0].sort_values(ascending=False)):
-            cells = counted(filled.sum(), "missing cell")
-            log.warning("Filled %s with the training median, in %s.", cells, listed(filled.index))
+        for note in design.account:
+            log.warning("%s", note)
         offsets = as_offset(offset, design.patients, len(draws[0]))
         kept = slice(None, None, -(-len(draws[0]) // MOST_DRAWS))
         if method == "mpm":

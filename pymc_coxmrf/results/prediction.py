@@ -13,7 +13,7 @@ from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.results.selection import interval_ranks
 from pymc_coxmrf.study.grid import TimeGrid
-from pymc_coxmrf.study.recipe import Design
+from pymc_coxmrf.study.study import Study
 
 # With this many the Monte Carlo error of a mean is 3% of the posterior SD.
 MOST_DRAWS = 1000
@@ -27,7 +27,7 @@ class Prediction:
     Curves are posterior means. A band is the pair of frames that bound an equal-tailed credible interval.
     """
 
-    design: Design
+    design: Study
     grid: TimeGrid
     # One row per draw. The offset has one row, or one per draw.
     beta: Floats

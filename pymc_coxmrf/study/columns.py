@@ -30,6 +30,13 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str], source: str) -> N
     raise InputError(f"There is no column {listed(missing)} in {source}. {hint}")
 
 
+def require_values(frame: pd.DataFrame, names: list[str]) -> None:
+    require_columns(frame, names, "the table")
+    for name in names:
+        if (missing := frame[name].isna().to_numpy()).any():
+            raise InputError(f"Column {name!r} has no value in rows {listed(frame.index[missing])}.")
+
+
 def numbers(column: pd.Series, source: str) -> Floats:
     """The column as floats, NaN where missing."""
     if column.dtype.kind not in NUMERIC_KINDS:

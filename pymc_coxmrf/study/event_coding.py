@@ -1,4 +1,4 @@
-"""Survival times and the coding of events."""
+"""From a table's columns to an `Outcome`. Training, scoring and plots all read it here."""
 
 import re
 from collections.abc import Collection
@@ -11,9 +11,9 @@ from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.cells import as_label, as_labels
 from pymc_coxmrf.io.wording import counted, listed
-from pymc_coxmrf.study.columns import numbers
-
-type EventValue = str | float | bool | Collection[str | float] | None
+from pymc_coxmrf.options.study import EventValue
+from pymc_coxmrf.study.columns import numbers, require_values
+from pymc_coxmrf.study.outcome import Outcome
 
 EVENT_WORDS = frozenset({"1", "yes", "y", "dead", "deceased", "died", "death", "event"})
 CENSORED_WORDS = frozenset({"0", "no", "n", "alive", "living", "censored", "no event"})
@@ -76,6 +76,20 @@ class EventCoding:
         return np.asarray(np.array(meanings)[positions], dtype=bool)
 
 
+def read_outcome(
+    frame: pd.DataFrame, time: str, event: str, entry: str | None, coding: EventCoding
+) -> Outcome:
+    """The outcome of every row, in one stratum."""
+    require_values(frame, [time, event] if entry is None else [time, event, entry])
+    stop, start = read_times(frame[time]), None if entry is None else read_times(frame[entry])
+    if start is not None and (late := (start > 0) & (start >= stop)).any():
+        raise InputError(
+            f"Entry ({entry!r}) must come before the end of follow-up, but does not in rows "
+            f"{listed(frame.index[late])}."
+        )
+    return Outcome.of(stop, coding.decode(frame[event]), start)
+
+
 def read_times(column: pd.Series) -> Floats:
     """Durations, NaN where missing. Time differences are taken in days."""
     if column.dtype.kind == "M":
@@ -89,7 +103,7 @@ def read_times(column: pd.Series) -> Floats:
                 f"Column {column.name!r} has {counted(bad.sum(), f'{fault} time')}, in rows "
                 f"{listed(column.index[bad])}. Correct or remove them."
             )
-    return times
+    return times.copy()
 
 
 def without_zero_times(time: Floats) -> Floats:

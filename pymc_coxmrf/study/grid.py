@@ -1,15 +1,13 @@
 """The intervals (c[k−1], c[k]] on which the baseline hazard is defined."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
-from pymc_coxmrf.errors import InputError
-
-type Intervals = int | Sequence[float] | Floats | None
+from pymc_coxmrf.errors import InputError, check_counts
+from pymc_coxmrf.options.study import Intervals
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +65,18 @@ def make_grid(time: Floats, event: Bools, stratum: Ints, intervals: Intervals = 
     return TimeGrid(np.concatenate(cuts), np.cumsum([0, *map(len, cuts)]), follow_up, grouped)
 
 
-def _cuts(events: Floats, end: float, intervals: Intervals) -> Floats:
-    if intervals is not None and not isinstance(intervals, int | np.integer):
+def check_intervals(intervals: Intervals) -> None:
+    if intervals is None or isinstance(intervals, int | np.integer):
+        check_counts(intervals=intervals)
+    else:
         cuts = np.asarray(intervals, dtype=float)
         if cuts.ndim != 1 or not len(cuts) or not np.isfinite(cuts).all() or (np.diff([0, *cuts]) <= 0).any():
             raise InputError("Cut points given as intervals must be positive and increasing.")
-        return cuts
-    if intervals is not None and intervals < 1:
-        raise InputError(f"intervals must be at least 1, not {intervals}.")
+
+
+def _cuts(events: Floats, end: float, intervals: Intervals) -> Floats:
+    if intervals is not None and not isinstance(intervals, int | np.integer):
+        return np.asarray(intervals, dtype=float)
     distinct = np.unique(events)
     if not len(distinct):
         return np.array([end])

@@ -1,6 +1,6 @@
 """Learning from the training patients which terms to keep and how to impute and scale them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -22,12 +22,11 @@ STATISTICS = ["missing", "fill", "centre", "scale", "prevalence"]
 def learn_terms(
     columns: pd.DataFrame,
     tables: Tables,
-    *,
     noun: str,
-    preprocessing: Mapping[str, Preprocessing],
-    exempt: pd.Index,
-    groups: np.ndarray | None,
     account: list[str],
+    preprocessing: Mapping[str, Preprocessing] = {},
+    exempt: Collection[str] = (),
+    groups: np.ndarray | None = None,
 ) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
     """The terms for these columns, and the levels of the categorical ones.
 
@@ -135,7 +134,10 @@ def _statistics(values: Floats, usual: Floats) -> Floats:
 
 
 def _filtered(
-    terms: pd.DataFrame, preprocessing: Mapping[str, Preprocessing], exempt: pd.Index, account: list[str]
+    terms: pd.DataFrame,
+    preprocessing: Mapping[str, Preprocessing],
+    exempt: Collection[str],
+    account: list[str],
 ) -> pd.DataFrame:
     keep = np.ones(len(terms), dtype=bool)
     for layer, steps in preprocessing.items():

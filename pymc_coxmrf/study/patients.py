@@ -1,36 +1,24 @@
 """The patients who can enter an analysis: those with an outcome and a row in every layer."""
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection
+from dataclasses import replace
 
 import pandas as pd
 
-from pymc_coxmrf._typing import Bools, Floats
+from pymc_coxmrf._typing import Bools
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.cells import as_labels
 from pymc_coxmrf.io.tables.identifiers import PATIENT_ID, check_unique, is_named, one_sample_each
 from pymc_coxmrf.io.tables.reading import Table, load, tidy, with_text_names
 from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.options.study import StudyOptions
 from pymc_coxmrf.study.columns import require_columns
-from pymc_coxmrf.study.event_coding import EventCoding, EventValue, read_times
+from pymc_coxmrf.study.event_coding import EventCoding, read_outcome, read_times, without_zero_times
 from pymc_coxmrf.study.layers import join_layers
+from pymc_coxmrf.study.outcome import Outcome
+from pymc_coxmrf.study.terms import Tables
 
 MIN_PATIENTS = 2
-
-
-class Patients(NamedTuple):
-    """Tables with the same rows in the same order, with nothing yet filtered, imputed or scaled."""
-
-    table: pd.DataFrame
-    layers: dict[str, pd.DataFrame]
-    time: Floats
-    event: Bools
-    coding: EventCoding
-    account: tuple[str, ...]
-
-    def take(self, rows: Collection[int]) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-        """The table and the layers for the patients at these positions."""
-        return self.table.iloc[rows], {name: layer.iloc[rows] for name, layer in self.layers.items()}
 
 
 def clinical_table(table: Table, reserved: Collection[str]) -> pd.DataFrame:
@@ -38,28 +26,19 @@ def clinical_table(table: Table, reserved: Collection[str]) -> pd.DataFrame:
 
 
 def align_patients(
-    table: Table,
-    *,
-    time: str,
-    event: str,
-    layers: Mapping[str, Table] | None = None,
-    event_value: EventValue = None,
-    strata: str | None = None,
-    entry: str | None = None,
-    subgroups: str | None = None,
-    reserved: Collection[str] = (),
-) -> Patients:
+    table: Table, options: StudyOptions, reserved: Collection[str], account: list[str]
+) -> tuple[Tables, Outcome, EventCoding]:
     """Read the tables, drop the patients who cannot be used and put the layers in the table's order.
 
     ``reserved`` names further columns that must not be mistaken for patient IDs.
     """
+    time, event, entry = options["time"], options["event"], options.get("entry")
     if len({time, event, entry}) < 3:
         raise InputError("time, event and entry must be different columns.")
-    design = [name for name in dict.fromkeys([strata, subgroups, entry]) if name is not None]
+    design = [name for name in (options.get("strata"), entry) if name is not None]
     frame = clinical_table(table, {time, event, *design, *reserved})
     require_columns(frame, [time, event, *design], "the table")
     check_unique(frame.index, "patient IDs", "the table")
-    account: list[str] = []
 
     def drop(rows: Bools, noun: str, reason: str) -> pd.DataFrame:
         if not rows.any():
@@ -71,7 +50,7 @@ def align_patients(
     frame = drop(no_outcome, "patient", "with no outcome")
     if frame.empty:
         raise InputError(f"No patient has both a time in {time!r} and a status in {event!r}.")
-    coding = EventCoding.learn(frame[event], event_value)
+    coding = EventCoding.learn(frame[event], options.get("event_value"))
     if len(coding.censored) > 1:
         account.append(f"Treated {listed(coding.censored)} in {event!r} as censored.")
     frame = drop(~one_sample_each(frame.index), "row", "for normal tissue or additional samples")
@@ -81,16 +60,19 @@ def align_patients(
         frame = drop(frame[name].isna().to_numpy(), "patient", f"with no value for {name!r}")
     _check_one_row_each(frame, design)
 
+    layers = options.get("layers")
     in_layers, joined = join_layers(frame.index, {} if layers is None else layers, account)
     frame = frame if in_layers.all() else frame.loc[in_layers]
-    is_event = coding.decode(frame[event])
-    if not is_event.any():
+    outcome = read_outcome(frame, time, event, entry, coding)
+    if not outcome.event.any():
         raise InputError(
             " ".join([f"There are no events in {event!r} among {counted(len(frame), 'patient')}.", *account])
         )
     if len(frame) < MIN_PATIENTS:
         raise InputError(" ".join([f"At least {MIN_PATIENTS} patients are needed.", *account]))
-    return Patients(frame, joined, read_times(frame[time]), is_event, coding, tuple(account))
+    if at_zero := int((outcome.stop == 0).sum()):
+        account.append(f"Moved {counted(at_zero, 'event')} at time 0 to half the smallest positive time.")
+    return {"": frame, **joined}, replace(outcome, stop=without_zero_times(outcome.stop)), coding
 
 
 def _check_one_row_each(frame: pd.DataFrame, design: Collection[str]) -> None:

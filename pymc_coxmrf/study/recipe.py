@@ -1,41 +1,31 @@
 """Everything learned from the training tables, to be replayed on new patients and saved with a fit."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.sparse import csr_array
 
-from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import counted, listed
-from pymc_coxmrf.study.columns import level_codes, require_columns
-from pymc_coxmrf.study.event_coding import EventCoding, read_times
+from pymc_coxmrf.options.study import Layers, StudyOptions
+from pymc_coxmrf.study.columns import level_codes, require_values
+from pymc_coxmrf.study.event_coding import EventCoding, read_outcome
 from pymc_coxmrf.study.layers import join_layers
-from pymc_coxmrf.study.patients import clinical_table
+from pymc_coxmrf.study.outcome import Outcome
+from pymc_coxmrf.study.patients import align_patients, clinical_table
+from pymc_coxmrf.study.study import Study
 from pymc_coxmrf.study.terms import TERM_COLUMNS, Levels, Tables, standardised
 
-FORMAT = 1
 FRAMES = {
     "features": TERM_COLUMNS,
     "covariates": TERM_COLUMNS,
     "candidates": {"layer": "str", "label": "str"},
 }
-
-
-class Design(NamedTuple):
-    """Patients on the model's scale."""
-
-    patients: pd.Index
-    features: Floats
-    covariates: Floats
-    stratum: Ints
-    # For each term, the number of missing cells that took the training value.
-    filled: pd.Series
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,19 +60,13 @@ class Recipe:
     entry: str | None
     coding: EventCoding
 
-    def apply(
-        self, table: Table, layers: Mapping[str, Table] | None = None, *, drop_unmatched: bool = False
-    ) -> Design:
+    def apply(self, table: Table, layers: Layers = None, *, drop_unmatched: bool = False) -> Study:
         """Replay the recipe on new patients, who need no outcome and keep their order and labels.
 
         A patient who is absent from a layer is an error, or with ``drop_unmatched`` is left out.
         """
-        frame = self.read(table)
-        needed = sorted({*self.features["layer"], *self.covariates["layer"]} - {""})
-        layers = layers or {}
-        if lacking := [name for name in needed if name not in layers]:
-            raise InputError(f"The fit uses the layers {listed(lacking)}; pass them with layers= (--layer).")
-        found, joined = join_layers(frame.index, {name: layers[name] for name in needed}, account=[])
+        frame, needed = self.read(table), self._needed(layers)
+        found, joined = join_layers(frame.index, needed, account=[])
         if not found.all():
             if not drop_unmatched:
                 raise InputError(
@@ -91,74 +75,73 @@ class Recipe:
                     "To skip them, pass drop_unmatched=True (--drop-unmatched)."
                 )
             frame = frame.loc[found]
-        return self.design({"": frame, **joined})
+        return self.build({"": frame, **joined})
 
-    def design(self, tables: Tables) -> Design:
-        """`apply` for tables that are already tidy and aligned, with the clinical table under ``""``."""
-        frame = tables[""]
-        stratum = np.zeros(len(frame), dtype=np.int64)
+    def observe(self, table: Table, layers: Layers = None, reserved: Collection[str] = ()) -> Study:
+        """`apply`, with their outcomes, for those patients whom fitting would have kept."""
+        options = StudyOptions(time=self.time, event=self.event, entry=self.entry, strata=self.strata_column)
+        options |= {"layers": layers, "event_value": self.coding.events or None}
+        tables, outcome, _ = align_patients(table, options, {*self._labels(), *reserved}, account=[])
+        self._needed(layers)
+        return self.build(tables, outcome)
+
+    def build(self, tables: Tables, outcome: Outcome | None = None) -> Study:
+        """The study of tables that are already tidy and aligned, with the clinical table under ``""``."""
+        frame, size = tables[""], len(self.features)
+        if outcome is None:
+            outcome = Outcome.of(np.zeros(len(frame)), np.zeros(len(frame), bool))
         if self.strata_column is not None:
-            _require_values(frame, [self.strata_column])
-            stratum = level_codes(frame[self.strata_column], self.strata, "the table")
-        groups = np.array(self.strata or [""])[stratum]
-        (features, covariates), filled = zip(
-            *(standardised(terms, tables, self.levels, groups) for terms in (self.features, self.covariates)),
-            strict=True,
+            require_values(frame, [self.strata_column])
+            outcome = replace(
+                outcome, stratum=level_codes(frame[self.strata_column], self.strata, "the table")
+            )
+        groups, account = np.array(self.strata or [""])[outcome.stratum], list[str]()
+        return Study(
+            table=frame,
+            layers={name: layer for name, layer in tables.items() if name},
+            features=standardised(self.features, tables, self.levels, groups, account),
+            covariates=standardised(self.covariates, tables, self.levels, groups, account),
+            recipe=self,
+            outcome=outcome,
+            graph=csr_array((size, size)),
+            positions=np.full((size, 2), np.nan),
+            account=tuple(account),
         )
-        return Design(frame.index, features, covariates, stratum, pd.concat(filled))
 
-    def outcomes(self, table: Table) -> tuple[Floats, Bools]:
-        """The time and event of every row of a test set, in the order of `apply`."""
-        frame = self.read(table)
-        _require_values(frame, [self.time, self.event])
-        return read_times(frame[self.time]), self.coding.decode(frame[self.event])
+    def outcomes(self, table: Table) -> Outcome:
+        """The follow-up of every row of a test set, in the order of `apply`, which gives their strata."""
+        return read_outcome(self.read(table), self.time, self.event, self.entry, self.coding)
+
+    def read(self, table: Table) -> pd.DataFrame:
+        return clinical_table(table, self._labels())
+
+    def _labels(self) -> set[str]:
+        used = {*self.features["label"], *self.covariates["label"], self.time, self.event, self.strata_column}
+        return {name for name in used if name}
+
+    def _needed(self, layers: Layers) -> dict[str, Table]:
+        needed, layers = sorted({*self.features["layer"], *self.covariates["layer"]} - {""}), layers or {}
+        if lacking := [name for name in needed if name not in layers]:
+            raise InputError(f"The fit uses the layers {listed(lacking)}; pass them with layers= (--layer).")
+        return {name: layers[name] for name in needed}
 
     def to_tree(self) -> xr.DataTree:
         """One group for each frame, and the rest as JSON in the attribute ``settings``."""
-        settings = {
-            "levels": dict(self.levels),
-            "strata": self.strata,
-            "strata_column": self.strata_column,
-            "time": self.time,
-            "event": self.event,
-            "entry": self.entry,
-            "event_values": self.coding.events,
-            "censored_values": self.coding.censored,
-        }
-        root = xr.Dataset(attrs={"format": FORMAT, "settings": json.dumps(settings)})
-        return xr.DataTree.from_dict(
-            {"/": root} | {name: _to_dataset(getattr(self, name)) for name in FRAMES}
-        )
+        settings = {name: value for name, value in vars(self).items() if name not in [*FRAMES, "coding"]}
+        settings |= {"event_values": self.coding.events, "censored_values": self.coding.censored}
+        groups = {name: _to_dataset(getattr(self, name)) for name in FRAMES}
+        return xr.DataTree.from_dict({"/": xr.Dataset(attrs={"settings": json.dumps(settings)}), **groups})
 
     @classmethod
     def from_tree(cls, tree: xr.DataTree) -> "Recipe":
-        if tree.attrs.get("format") != FORMAT:
-            raise InputError(
-                f"The saved recipe has format {tree.attrs.get('format')}, and this version of pymc-coxmrf "
-                f"reads format {FORMAT}. Upgrade it."
-            )
         settings = json.loads(tree.attrs["settings"])
         return cls(
             **{name: _to_frame(tree[name].to_dataset(), dtypes) for name, dtypes in FRAMES.items()},
-            levels={name: tuple(levels) for name, levels in settings["levels"].items()},
-            strata=tuple(settings["strata"]),
-            strata_column=settings["strata_column"],
-            time=settings["time"],
-            event=settings["event"],
-            entry=settings["entry"],
-            coding=EventCoding(tuple(settings["event_values"]), tuple(settings["censored_values"])),
+            levels={name: tuple(levels) for name, levels in settings.pop("levels").items()},
+            strata=tuple(settings.pop("strata")),
+            coding=EventCoding(tuple(settings.pop("event_values")), tuple(settings.pop("censored_values"))),
+            **settings,
         )
-
-    def read(self, table: Table) -> pd.DataFrame:
-        used = {*self.features["label"], *self.covariates["label"], self.time, self.event, self.strata_column}
-        return clinical_table(table, {name for name in used if name})
-
-
-def _require_values(frame: pd.DataFrame, names: list[str]) -> None:
-    require_columns(frame, names, "the table")
-    for name in names:
-        if (missing := frame[name].isna().to_numpy()).any():
-            raise InputError(f"Column {name!r} has no value in rows {listed(frame.index[missing])}.")
 
 
 def _to_dataset(frame: pd.DataFrame) -> xr.Dataset:

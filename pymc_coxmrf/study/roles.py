@@ -1,7 +1,8 @@
 """Which columns are mandatory, which are selectable and which must stay out of the model."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -9,13 +10,15 @@ import pandas as pd
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.identifiers import is_id_name, is_row_numbers
 from pymc_coxmrf.io.wording import listed, source_name
+from pymc_coxmrf.options.study import StudyOptions
 from pymc_coxmrf.study.columns import require_columns
 
 # Matched against a name's words, so that the genes OS9 and TIMELESS pass. EFS and TTP alone are genes too.
 OUTCOME_NAME = re.compile(
-    r"\b(os|pfs|dfs|dss|rfs|dmfs|drfs|bcss|pfi|dfi|surv|survival|event|death|dead|died|deceased|alive|vital"
-    r"|cens|censor|censored|censoring|censorship|cnsr|relapsed?|recurrence|recurred|progression|progressed"
-    r"|follow ?up|last contact|outcome|time|fu|futime|fustat|(os|pfs|dfs|dss|rfs|surv)(time|status|event))\b"
+    r"\b(os|pfs|dfs|dss|rfs|dmfs|drfs|bcss|pfi|dfi|surv|survival|event|(?<!cell )death|dead|died|deceased"
+    r"|alive|vital|cens|censor|censored|censoring|censorship|cnsr|relapsed?|recurrence|recurred"
+    r"|progression|progressed|follow ?up|last contact|outcome|time|fu|futime|fustat"
+    r"|(os|pfs|dfs|dss|rfs|surv)(time|status|event))\b"
     r"|\b(efs|mfs|css|ttp|ttr|tte) (months|days|years|status)\b|^[te] (tdm|efs|mfs)$"
     r"|^(status|days|weeks|months|years)$|neoplasm cancer status"
 )
@@ -28,23 +31,22 @@ def full_name(layer: str, label: str) -> str:
     return f"{layer}:{label}" if layer else label
 
 
-def as_names(names: str | Iterable[str]) -> list[str]:
-    return list(dict.fromkeys([names] if isinstance(names, str) else map(str, names)))
+def with_listed_names(options: StudyOptions) -> StudyOptions:
+    """A copy in which each set of columns is a list: a name may stand alone, and an iterator runs out."""
+    result: Any = dict(options)
+    for role in ("mandatory", "features", "exclude"):
+        if (names := result.pop(role, None)) is not None:
+            result[role] = list(dict.fromkeys([names] if isinstance(names, str) else map(str, names)))
+    return cast(StudyOptions, result)
 
 
 def assign_roles(
-    tables: Mapping[str, pd.DataFrame],
-    *,
-    design: Collection[str],
-    mandatory: list[str],
-    features: list[str] | None,
-    exclude: list[str],
-    account: list[str],
+    tables: Mapping[str, pd.DataFrame], options: StudyOptions, account: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The mandatory and the selectable columns, each as a frame of ``layer`` and ``label`` by name.
-
-    ``tables`` holds the clinical table under ``""``; ``design`` names its outcome and strata columns.
-    """
+    """The mandatory and the selectable columns, each as a frame of ``layer`` and ``label`` by name."""
+    columns_of_design = options["time"], options["event"], options.get("entry"), options.get("strata")
+    design = [name for name in columns_of_design if name is not None]
+    mandatory, features = list(options.get("mandatory", ())), options.get("features")
     pairs = [(layer, label) for layer, frame in tables.items() for label in frame.columns.tolist()]
     names = pd.Index([full_name(*pair) for pair in pairs], dtype="str")
     columns = pd.DataFrame(pairs, index=names, columns=["layer", "label"], dtype="str")
@@ -52,7 +54,7 @@ def assign_roles(
         raise InputError(
             f"The table and a layer both give {listed(columns.index[columns.index.duplicated()])}."
         )
-    exclude = [name for name in exclude if name != tables[""].index.name]
+    exclude = [name for name in options.get("exclude", ()) if name != tables[""].index.name]
     require_columns(tables[""], (n for n in [*mandatory, *exclude] if n not in columns.index), "the table")
     require_columns(tables[""], features or [], "the table")
     if clash := [name for name in [*mandatory, *(features or [])] if name in design]:
@@ -74,7 +76,7 @@ def _without_outcomes_and_ids(
     columns: pd.DataFrame, design: Collection[str], account: list[str]
 ) -> pd.DataFrame:
     labels = columns["label"].tolist()
-    outcomes = np.array([label in design or _is_outcome_name(label) for label in labels], dtype=bool)
+    outcomes = np.array([label in design or is_outcome_name(label) for label in labels], dtype=bool)
     ids = np.array([is_id_name(label) for label in labels], dtype=bool)
     for found, kind in ((outcomes, "outcomes"), (ids, "IDs")):
         if found.any():
@@ -82,7 +84,7 @@ def _without_outcomes_and_ids(
     return columns.loc[~(outcomes | ids)]
 
 
-def _is_outcome_name(label: str) -> bool:
+def is_outcome_name(label: str) -> bool:
     return bool(OUTCOME_NAME.search(" ".join(WORD.findall(label)).lower()))
 
 

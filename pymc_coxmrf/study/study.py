@@ -1,26 +1,80 @@
-"""A cohort together with its graph and time grid: everything that the blocks are built on."""
+"""Patients on the model's scale: everything that the blocks are built on, and predictions made from."""
 
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
-from pymc_coxmrf._typing import Floats
-from pymc_coxmrf.io.tables.reading import Table
-from pymc_coxmrf.study.cohort import Cohort, prepare_cohort
-from pymc_coxmrf.study.graph.matching import in_graph, match_graph
-from pymc_coxmrf.study.grid import Intervals, TimeGrid, make_grid
+from pymc_coxmrf._typing import Bools, Floats, Ints
+from pymc_coxmrf.options.study import Intervals
+from pymc_coxmrf.study.grid import TimeGrid, make_grid
+from pymc_coxmrf.study.outcome import Outcome
+
+if TYPE_CHECKING:
+    from pymc_coxmrf.study.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Study(Cohort):
-    """A `Cohort` with the features' adjacency matrix, their places in the pathway's drawing, and the grid."""
+class Study:
+    """Prepared patients, in input order. Made by `prepare`, and for new patients by `Recipe.apply`.
 
+    Attributes
+    ----------
+    table, layers
+        The patients' rows as they were read.
+    features, covariates
+        The selectable and the mandatory columns, standardised: patients × columns in Fortran order.
+    recipe
+        How they were made from the tables, and their names.
+    outcome
+        The follow-up. New patients have none yet, so theirs stops at time 0.
+    graph, positions
+        The features' adjacency matrix, and their places in the pathway's drawing (or NaN).
+    account
+        What was dropped, imputed or left unmatched.
+    """
+
+    table: pd.DataFrame
+    layers: dict[str, pd.DataFrame]
+    features: Floats
+    covariates: Floats
+    recipe: "Recipe"
+    outcome: Outcome
     graph: csr_array
     positions: Floats
-    grid: TimeGrid
+    account: tuple[str, ...]
+    intervals: Intervals = None
+
+    @property
+    def patients(self) -> pd.Index:
+        return self.table.index
+
+    @property
+    def time(self) -> Floats:
+        return self.outcome.stop
+
+    @property
+    def event(self) -> Bools:
+        return self.outcome.event
+
+    @property
+    def entry(self) -> Floats | None:
+        return None if self.recipe.entry is None else self.outcome.start
+
+    @property
+    def stratum(self) -> Ints:
+        return self.outcome.stratum
+
+    @cached_property
+    def grid(self) -> TimeGrid:
+        return make_grid(self.time, self.event, self.stratum, self.intervals)
+
+    def take(self, rows: Ints) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+        """The table and the layers for the patients at these positions."""
+        return self.table.iloc[rows], {name: layer.iloc[rows] for name, layer in self.layers.items()}
 
     @property
     def coords(self) -> dict[str, Any]:
@@ -44,21 +98,3 @@ class Study(Cohort):
         return "\n".join(
             [f"{patients} patients, {self.event.sum()} events, {features} features", *self.account]
         )
-
-
-def prepare(
-    table: Table, *, time: str, event: str, graph: Any = None, intervals: Intervals = None, **options: Any
-) -> Study:
-    """Read and standardise a cohort, match a graph to its features and lay out the time grid.
-
-    `intervals` is a number of intervals or their cut points; by default each distinct event time is a cut.
-    The other options (`mandatory`, `layers`, `strata`, ...) are described in docs/tables.md.
-    """
-    cohort = prepare_cohort(table, time=time, event=event, always_keep=partial(in_graph, graph), **options)
-    match = match_graph(graph, cohort.recipe.features, cohort.recipe.candidates)
-    return Study(
-        **vars(replace(cohort, account=cohort.account + match.account)),
-        graph=match.adjacency,
-        positions=match.positions,
-        grid=make_grid(cohort.time, cohort.event, cohort.stratum, intervals),
-    )

@@ -12,7 +12,7 @@ import pandas as pd
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.io.wording import listed, source_name
+from pymc_coxmrf.io.wording import counted, listed, source_name
 from pymc_coxmrf.study.columns import NUMERIC_KINDS, level_codes, numbers, require_columns
 from pymc_coxmrf.study.roles import full_name
 
@@ -31,12 +31,9 @@ LARGEST_VALUE = 1e150
 
 
 def standardised(
-    terms: pd.DataFrame, tables: Tables, levels: Levels, groups: np.ndarray
-) -> tuple[Floats, pd.Series]:
-    """Patients × terms in Fortran order, and each term's number of missing cells.
-
-    ``groups`` holds each patient's subgroup.
-    """
+    terms: pd.DataFrame, tables: Tables, levels: Levels, groups: np.ndarray, account: list[str]
+) -> Floats:
+    """Patients × terms in Fortran order. ``groups`` holds each patient's subgroup."""
     result, filled = np.empty((len(groups), len(terms)), order="F"), np.zeros(len(terms), np.int64)
     for positions, values in raw_blocks(terms, tables, levels):
         block = terms.iloc[positions]
@@ -48,7 +45,11 @@ def standardised(
         for group in set(block["group"]) - {""}:
             values[np.ix_(groups != group, (block["group"] == group).to_numpy())] = 0
         result[:, positions] = values
-    return result, pd.Series(filled, terms.index)
+    if filled.any():
+        names = terms.index[np.argsort(-filled, kind="stable")[: np.count_nonzero(filled)]]
+        cells = counted(filled.sum(), "missing cell")
+        account.append(f"Filled {cells} with the training median, in {listed(names)}.")
+    return result
 
 
 def raw_blocks(terms: pd.DataFrame, tables: Tables, levels: Levels) -> Iterator[tuple[np.ndarray, Floats]]:

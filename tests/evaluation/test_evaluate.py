@@ -150,7 +150,7 @@ def test_comparisons_are_paired_by_split(study):
         ({"horizon": 5}, "horizon"),
         ({"method": "best"}, "method must"),
         ({"entry": "age"}, "entry times"),
-        ({"offset": 1.0}, "no offset"),
+        ({"offset": 1.0}, "no option 'offset'"),
         ({"table": TABLE.assign(site=["C", "A"] + ["A", "B"] * 44), "mandatory": "site"}, "In split"),
     ],
 )

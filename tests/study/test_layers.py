@@ -4,9 +4,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.study.patients import align_patients
-from tests.study.test_cohort import names, z
 from tests.study.test_outcomes import prepare
+from tests.study.test_preparing import names, z
 
 BARCODES = [f"TCGA-A1-000{i}" for i in range(6)]
 
@@ -98,7 +97,7 @@ def test_bad_layers(table, expression):
 
 
 def test_aligned_patients_can_be_split(table, expression):
-    patients = align_patients(table, time="time", event="event", layers={"expr": expression[:0:-1].T})
+    patients = prepare(table, layers={"expr": expression[:0:-1].T})
     assert patients.time.tolist() == [2, 8, 3, 9, 4]
     training, layers = patients.take([3, 1, 0])
     cohort = prepare(training, layers=layers)

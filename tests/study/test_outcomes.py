@@ -1,15 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import pymc_coxmrf as cm
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.study.cohort import prepare_cohort
 
 EVENTS = [True, False, True, True, False, False]
 
 
 def prepare(table, **options):
-    return prepare_cohort(table, **{"time": "time", "event": "event"} | options)
+    """The study, whose account is of the tables alone."""
+    study = cm.prepare(table, **{"time": "time", "event": "event"} | options)
+    return replace(study, account=tuple(line for line in study.account if line != "No graph was given."))
 
 
 def coded(table, event, censored):

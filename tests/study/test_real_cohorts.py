@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pymc_coxmrf.errors import InputError
-from tests.study.test_cohort import z
 from tests.study.test_outcomes import prepare
+from tests.study.test_preparing import z
 
 
 def test_cbioportal_as_downloaded(real_data):

@@ -57,8 +57,8 @@ def test_new_patients_need_their_layers(table, expression):
 
 def test_outcomes_use_the_training_coding(table):
     recipe = prepare(table.assign(event=table["event"] + 1), event_value=2).recipe
-    time, event = recipe.outcomes(pd.DataFrame({"time": [3, 0], "event": [2, 1]}))
-    assert (time.tolist(), event.tolist()) == ([3, 0], [True, False])
+    outcome = recipe.outcomes(pd.DataFrame({"time": [3, 0], "event": [2, 1]}))
+    assert (outcome.stop.tolist(), outcome.event.tolist()) == ([3, 0], [True, False])
     with pytest.raises(InputError, match="values '0', which no training patient had"):
         recipe.outcomes(table)
     with pytest.raises(InputError, match="'time' has no value in rows 'a'"):
@@ -85,10 +85,3 @@ def test_round_trip_through_a_file(table, tmp_path, options):
             assert getattr(loaded, name) == value
     assert_array_equal(loaded.apply(table, layers).features, cohort.features)
     assert_array_equal(loaded.apply(table, layers).covariates, cohort.covariates)
-
-
-def test_a_later_format_is_refused(table):
-    tree = prepare(table).recipe.to_tree()
-    tree.attrs["format"] = 2
-    with pytest.raises(InputError, match="has format 2"):
-        Recipe.from_tree(tree)

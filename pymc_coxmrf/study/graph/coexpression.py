@@ -12,11 +12,10 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs.conversion import to_networkx
 from pymc_coxmrf.io.graphs.edges import build_edges, check_edge_count, node_table
 from pymc_coxmrf.io.wording import listed
+from pymc_coxmrf.study.roles import is_outcome_name
 
 BLOCK_CELLS = 2**22
 MIN_PATIENTS = 10
-# Narrower than the tables' rule, since a match is refused here and "cell death 4" may be a probe.
-OUTCOME_NAME = r"(?i)(?:(?:os|pfs|dfs|dss|rfs|vital)[ _.]?)?(?:time|event|status|months|days)"
 
 
 def coexpression_graph(frame: pd.DataFrame, *, min_correlation: float = 0.6, neighbours: int = 5) -> nx.Graph:
@@ -60,6 +59,7 @@ def coexpression_graph(frame: pd.DataFrame, *, min_correlation: float = 0.6, nei
     graph.graph["reading_notes"] = (
         f"Edges join each feature to the {neighbours} most correlated with it, if |ρ| ≥ {min_correlation:g}."
     )
+    graph.graph["from_data"] = True
     return graph
 
 
@@ -70,7 +70,7 @@ def _checked_values(frame: pd.DataFrame) -> Floats:
         )
     names = node_table(frame.columns).index
     problems = {
-        "look like outcomes, which the graph must not use": names.str.fullmatch(OUTCOME_NAME),
+        "look like outcomes, which the graph must not use": [is_outcome_name(name) for name in names],
         "are not numeric": [not pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes],
         "are repeated": names.duplicated(),
     }

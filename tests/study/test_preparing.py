@@ -1,4 +1,5 @@
 import anndata
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -183,14 +184,15 @@ def test_variance_share(table, share, kept):
     assert names(prepare(table[["time", "event"]].assign(**genes), preprocessing=steps)) == list(kept)
 
 
-def test_prevalence_spares_what_is_always_kept(table):
+def test_prevalence_spares_the_graph(table):
     mutations = pd.DataFrame(np.tri(6, 4, -2), index=table.index, columns=list("ABCD"))
     options = {"layers": {"mut": mutations}, "preprocessing": {"mut": Preprocessing(prevalence=0.5)}}
     assert names(prepare(table, **options)) == ["mut:A", "mut:B"]
-    cohort = prepare(table, **options, always_keep=lambda candidates: candidates["label"] == "D")
+    cohort = prepare(table, **options, graph=nx.Graph([("D", "A")]))
     assert names(cohort) == ["mut:A", "mut:B", "mut:D"]
-    assert cohort.account == (
-        "Filters kept 3 of 4 features in layer 'mut', 1 of them only for being in the graph.",
+    assert (
+        cohort.account[0]
+        == "Filters kept 3 of 4 features in layer 'mut', 1 of them only for being in the graph."
     )
     with pytest.raises(InputError, match="prevalence must be a share"):
         Preprocessing(prevalence=5)

@@ -1,0 +1,38 @@
+"""The options that turn tables into a study. docs/tables.md gives the rules."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Required, TypedDict
+
+from pymc_coxmrf.options.declaring import COLUMN, COLUMNS, COUNT, Option
+
+if TYPE_CHECKING:
+    from pymc_coxmrf._typing import Floats
+    from pymc_coxmrf.io.tables.reading import Table
+    from pymc_coxmrf.study.preprocessing import Preprocessing
+
+type Names = str | Iterable[str]
+type EventValue = str | float | bool | Collection[str | float] | None
+type Intervals = int | Sequence[float] | Floats | None
+type Layers = Mapping[str, Table] | None
+type Steps = Preprocessing | Mapping[str, Preprocessing] | None
+
+
+class StudyOptions(TypedDict, total=False):
+    time: Annotated[Required[str], Option("The column of times to the event or to censoring.", COLUMN)]
+    event: Annotated[Required[str], Option("The column that says whether the event happened.", COLUMN)]
+    event_value: Annotated[
+        EventValue, Option("What means an event in that column.", COLUMNS | {"metavar": "VALUE"})
+    ]
+    graph: Annotated[Any, Option("A pathway: a networkx graph or an adjacency matrix. See `load_graph`.")]
+    layers: Annotated[Layers, Option("Omics tables by name, which are joined on patient ID.")]
+    mandatory: Annotated[Names, Option("Columns that are always in the model.", COLUMNS, default=())]
+    features: Annotated[
+        Names | None,
+        Option("The table's selectable columns; by default all, or none beside layers.", COLUMNS),
+    ]
+    exclude: Annotated[Names, Option("Columns that are never in the model.", COLUMNS, default=())]
+    strata: Annotated[str | None, Option("A column of groups with their own baselines.", COLUMN)]
+    subgroups: Annotated[str | None, Option("A column of groups with their own coefficients too.", COLUMN)]
+    entry: Annotated[str | None, Option("The column of times of delayed entry.", COLUMN)]
+    intervals: Annotated[Intervals, Option("A coarser time grid than one cut at each event time.", COUNT)]
+    preprocessing: Annotated[Steps, Option("A `Preprocessing`, or one for each layer by name.")]

@@ -1,0 +1,110 @@
+"""From the user's tables to a `Study`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Unpack
+
+from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables import limits
+from pymc_coxmrf.io.tables.cells import as_labels
+from pymc_coxmrf.io.tables.identifiers import check_unique
+from pymc_coxmrf.io.tables.reading import Table
+from pymc_coxmrf.io.wording import listed
+from pymc_coxmrf.options.declaring import takes_options
+from pymc_coxmrf.options.study import Steps, StudyOptions
+from pymc_coxmrf.study.columns import find_levels
+from pymc_coxmrf.study.event_coding import EventCoding
+from pymc_coxmrf.study.graph.matching import in_graph, match_graph
+from pymc_coxmrf.study.grid import check_intervals
+from pymc_coxmrf.study.learning import learn_terms
+from pymc_coxmrf.study.patients import align_patients
+from pymc_coxmrf.study.preprocessing import Preprocessing
+from pymc_coxmrf.study.recipe import Recipe
+from pymc_coxmrf.study.roles import assign_roles, with_listed_names
+from pymc_coxmrf.study.study import Study
+from pymc_coxmrf.study.terms import Tables
+
+
+@takes_options
+def prepare(table: Table, **options: Unpack[StudyOptions]) -> Study:
+    """Read, join and standardise a cohort's tables, and match a graph to its features.
+
+    Parameters
+    ----------
+    table
+        One row for each patient: a DataFrame, the path of a file, or AnnData.
+
+    Returns
+    -------
+    Study
+        What the blocks of a model are built on. Print it to see what was done to the data.
+
+    Examples
+    --------
+    >>> study = cm.prepare(cm.simulate(random_seed=1).table, time="time", event="event")
+    >>> study.features.shape
+    (200, 200)
+    """
+    check_intervals(options.get("intervals"))
+    options, account = with_listed_names(options), list[str]()
+    if (subgroups := options.get("subgroups")) is not None:
+        if options.get("strata") not in (None, subgroups):
+            raise InputError("The subgroups are also the strata, so give subgroups or strata, not both.")
+        options["strata"] = subgroups
+    named = [*options.get("mandatory", ()), *(options.get("features") or ())]
+    tables, outcome, coding = align_patients(table, options, named, account)
+    recipe = _learn_recipe(tables, coding, options, account)
+    match = match_graph(options.get("graph"), recipe.features, recipe.candidates)
+    return replace(
+        recipe.build(tables, outcome),
+        graph=match.adjacency,
+        positions=match.positions,
+        account=(*account, *match.account),
+        intervals=options.get("intervals"),
+    )
+
+
+def _learn_recipe(tables: Tables, coding: EventCoding, options: StudyOptions, account: list[str]) -> Recipe:
+    table, strata, groups = tables[""], options.get("strata"), None
+    required, candidates = assign_roles(tables, options, account)
+    strata_levels = () if strata is None else find_levels(table[strata], "the table")
+    limits.check_limit(len(candidates), limits.MAX_FEATURES, "features", "The cohort")
+    if options.get("subgroups") is not None:
+        limits.check_shape(len(table), len(candidates) * len(strata_levels), "Split by subgroup, the cohort")
+        groups = as_labels(table[strata]).to_numpy()
+    steps = _steps_by_layer(options.get("preprocessing"), [name for name in tables if name])
+    spared = candidates.index[in_graph(options.get("graph"), candidates) if steps else []]
+
+    covariates, covariate_levels = learn_terms(required, tables, "mandatory covariate", account)
+    features, levels = learn_terms(candidates, tables, "feature", account, steps, spared, groups)
+    if features.empty and covariates.empty:
+        raise InputError(" ".join(["No feature or mandatory covariate is left to fit.", *account]))
+    check_unique(features.index.append(covariates.index), "names", "the model's columns")
+    return Recipe(
+        features=features,
+        covariates=covariates,
+        candidates=candidates,
+        levels=covariate_levels | levels,
+        strata=strata_levels,
+        strata_column=strata,
+        time=options["time"],
+        event=options["event"],
+        entry=options.get("entry"),
+        coding=coding,
+    )
+
+
+def _steps_by_layer(preprocessing: Steps, layers: list[str]) -> Mapping[str, Preprocessing]:
+    if preprocessing is None:
+        return {}
+    if isinstance(preprocessing, Preprocessing):
+        return dict.fromkeys(layers or [""], preprocessing)
+    if not isinstance(preprocessing, Mapping) or not all(
+        isinstance(steps, Preprocessing) for steps in preprocessing.values()
+    ):
+        raise InputError("preprocessing must be a Preprocessing, or a dict of them by layer name.")
+    if unknown := [name for name in preprocessing if name not in ["", *layers]]:
+        raise InputError(
+            f"preprocessing names {listed(unknown)}, but the layers are {listed(layers) or 'none'}."
+        )
+    return preprocessing
