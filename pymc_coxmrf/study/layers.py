@@ -7,16 +7,7 @@ import pandas as pd
 
 from pymc_coxmrf._typing import Bools
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.io.tables.identifiers import (
-    FEATURE_ID,
-    OTHER_ID,
-    PATIENT_ID,
-    check_unique,
-    is_named,
-    is_row_numbers,
-    one_sample_each,
-    patient_keys,
-)
+from pymc_coxmrf.io.tables import identifiers as ids
 from pymc_coxmrf.io.tables.reading import Table, load, tidy, with_text_names
 from pymc_coxmrf.io.wording import counted, listed, source_name
 from pymc_coxmrf.study.columns import numbers
@@ -33,12 +24,10 @@ def join_layers(
     """Which patients are in every layer, and the layers' rows for just those patients, in their order."""
     if not isinstance(layers, Mapping) or not all(isinstance(n, str) and n and ":" not in n for n in layers):
         raise InputError("layers must map names without ':' to tables, as in layers={'expr': table}.")
-    if layers and is_row_numbers(patients):
+    if layers and ids.is_row_numbers(patients):
         raise InputError(f"The table has no patient IDs. {HOW_TO_IDENTIFY}")
     matched = {name: _match(patients, table, source_name(name), account) for name, table in layers.items()}
-    everywhere = np.ones(len(patients), dtype=bool)
-    for _, rows in matched.values():
-        everywhere &= rows >= 0
+    everywhere = np.all([np.ones(len(patients)), *(rows >= 0 for _, rows in matched.values())], axis=0)
     if layers and not everywhere.any():
         raise InputError(f"No patient is in all of the layers {listed(layers)}.")
     return everywhere, {
@@ -52,20 +41,20 @@ def _match(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The layer with one row a patient, and each patient's row in it (−1 if absent)."""
     frame = load(table, source, with_obs=False)
-    keys = patient_keys(patients)
+    keys = ids.patient_keys(patients)
     if _has_features_in_rows(frame, keys, source):
         frame = _transposed(frame, source, account)
     frame = tidy(with_text_names(frame, source))
     if frame.columns.empty:
         raise InputError(f"There are no features in {source}.")
-    check_unique(frame.index, "patient IDs", source)
+    ids.check_unique(frame.index, "patient IDs", source)
 
     # A row with no values at all was not measured, which is not the same as a few missing cells.
     measured = np.flatnonzero(frame.notna().any(axis="columns").to_numpy() & frame.index.notna())
-    chosen = measured[one_sample_each(frame.index[measured])]
+    chosen = measured[ids.one_sample_each(frame.index[measured])]
     if skipped := len(measured) - len(chosen):
         account.append(f"Ignored {counted(skipped, 'normal or additional sample')} in {source}.")
-    found = patient_keys(frame.index[chosen]).get_indexer(keys)
+    found = ids.patient_keys(frame.index[chosen]).get_indexer(keys)
     if (found < 0).all():
         raise InputError(f"No patient of the table has values in {source}, normal tissue aside.")
     if absent := int((found < 0).sum()):
@@ -77,14 +66,14 @@ def _match(
 
 def _has_features_in_rows(frame: pd.DataFrame, keys: pd.Index, source: str) -> bool:
     in_rows, in_columns = (
-        0.0 if axis.empty or is_row_numbers(axis) else patient_keys(axis).isin(keys).mean()
+        0.0 if axis.empty or ids.is_row_numbers(axis) else ids.patient_keys(axis).isin(keys).mean()
         for axis in (frame.index, frame.columns)
     )
-    if in_columns and is_row_numbers(frame.index):
-        raise InputError(f"The rows of {source} need names. Call the column that holds them 'gene'.")
+    if ids.is_row_numbers(frame.index):
+        if in_columns:
+            raise InputError(f"The rows of {source} need names. Call the column that holds them 'gene'.")
+        raise InputError(f"There are no patient IDs in {source}. {HOW_TO_IDENTIFY}")
     if not (in_rows or in_columns):
-        if is_row_numbers(frame.index):
-            raise InputError(f"There are no patient IDs in {source}. {HOW_TO_IDENTIFY}")
         raise InputError(
             f"No patient ID in {source} matches the table's, which are like {listed(keys[:2])}. Its rows "
             f"are like {listed(frame.index[:2])} and its columns like {listed(frame.columns[:2])}."
@@ -92,11 +81,11 @@ def _has_features_in_rows(frame: pd.DataFrame, keys: pd.Index, source: str) -> b
     if not all(key.isdigit() for key in keys):
         return bool(in_columns > in_rows)
     # Numeric patient IDs can coincide with Entrez IDs, so a few matches prove nothing.
-    if is_named(FEATURE_ID, frame.index.name):
+    if ids.is_named(ids.FEATURE_ID, frame.index.name):
         return True
     if max(in_rows, in_columns) >= 0.5 and min(in_rows, in_columns) == 0:
         return bool(in_columns)
-    if is_named(PATIENT_ID, frame.index.name) or is_named(OTHER_ID, frame.index.name) or in_rows == 1:
+    if ids.is_named(ids.ANY_ID, frame.index.name) or in_rows == 1:
         return False
     raise InputError(
         f"Cannot tell whether the numbers that label the rows of {source} stand for patients. "
@@ -106,8 +95,8 @@ def _has_features_in_rows(frame: pd.DataFrame, keys: pd.Index, source: str) -> b
 
 def _transposed(frame: pd.DataFrame, source: str, account: list[str]) -> pd.DataFrame:
     """Patients in rows. Rows for the same gene are averaged, which does not depend on their order."""
-    check_unique(frame.columns, "patient IDs", source)
-    frame = frame.loc[:, [not _is_annotation(name) for name in frame.columns]]
+    ids.check_unique(frame.columns, "patient IDs", source)
+    frame = frame.loc[:, [not ids.is_named(ids.ANNOTATION, name) for name in frame.columns]]
     if unnamed := int(frame.index.isna().sum()):
         account.append(f"Dropped {counted(unnamed, 'row')} with no name from {source}.")
         frame = frame.loc[frame.index.notna()]
@@ -118,7 +107,3 @@ def _transposed(frame: pd.DataFrame, source: str, account: list[str]) -> pd.Data
         values = {name: numbers(column, source) for name, column in frame.items()}
         frame = pd.DataFrame(values, index=frame.index).groupby(level=0, sort=False).mean()
     return frame.T
-
-
-def _is_annotation(name: object) -> bool:
-    return is_named(FEATURE_ID, name) or str(name).lower() in {"description", "name", "cytoband", "locus id"}

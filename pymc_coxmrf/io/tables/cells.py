@@ -1,32 +1,29 @@
 """What a cell means: a number, a word or nothing."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pymc_coxmrf._typing import Bools
 from pymc_coxmrf.errors import InputError
 
 PADDING = ' \t\n\u00a0\u200b\u202f"'
 # Thousands separators that cannot be decimal marks.
 GROUPING = " \u00a0\u202f'’"
 
-MISSING = pa.array(
-    [
-        *("", "na", "n/a", "n.a.", "nan", "<na>", "null", "#n/a", "#na", "'--", "not available"),
-        *(
-            "[not available]",
-            "[not applicable]",
-            "[not evaluated]",
-            "[unknown]",
-            "[discrepancy]",
-            "[pending]",
-        ),
-    ]
-)
+# By decimal mark; the other mark may separate thousands.
+NUMBER = {
+    mark: rf"[-+−]?(\d+|\d*[{mark}]\d+|[1-9]\d?\d?([{other}{GROUPING}]\d{{3}})+([{mark}]\d+)?)([eE][-+]?\d+)?"
+    for mark, other in (".,", ",.")
+}
+
+TCGA_GAPS = ["not available", "not applicable", "not evaluated", "unknown", "discrepancy", "pending"]
+GAPS = ["na", "n/a", "n.a.", "nan", "<na>", "null", "#n/a", "#na", "'--", "not available"]
+MISSING = pa.array([*GAPS, *(f"[{gap}]" for gap in TCGA_GAPS)])
 # Among words these can be categories, as "-" is beside "+".
 MISSING_AMONG_NUMBERS = pa.array([".", "-", "--", "–", "—", "?", "unknown", "missing", "not reported"])
 
@@ -36,11 +33,16 @@ PROBED_CELLS = 20
 type Column = pa.ChunkedArray
 
 
+def are_numbers(cells: Collection[str]) -> Bools:
+    """Which cells of text are numbers, with either decimal mark. A missing cell is not one."""
+    text = pa.array(cells, pa.string(), from_pandas=True)
+    return np.asarray(pc.match_substring_regex(text, f"^({NUMBER['.']}|{NUMBER[',']})$").fill_null(False))
+
+
 def text_cells(column: Column) -> Column:
     """Trimmed strings; only blank cells are missing."""
     trimmed = pc.utf8_trim(column.cast(pa.string()), PADDING)
-    blank = pc.equal(trimmed, BLANK)
-    return pc.if_else(blank, NULL, trimmed) if pc.any(blank).as_py() else trimmed
+    return pc.if_else(pc.equal(trimmed, BLANK), NULL, trimmed)
 
 
 def parse_cells(
@@ -54,42 +56,29 @@ def parse_cells(
         raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
     strings = {i: column for i, column in columns.items() if column.type in (pa.string(), pa.large_string())}
     parsed = {i: _plain_numbers_or_words(column) for i, column in strings.items()}
-    words = {i: _number_cells(column) for i, column in parsed.items() if column.type == pa.string()}
-    punctuated = {
-        i: cells
-        for i, cells in words.items()
-        if cells.null_count < len(cells) and _all_match(cells, rf"[-+]?[\d.,{GROUPING}]*\d([eE][-+]?\d+)?")
-    }
+    words = {i: column for i, column in parsed.items() if column.type == pa.string()}
     plain = [i for i in parsed if i not in words]
+    punctuated = [i for i, column in words.items() if _marks(column) and _number_cells(column).drop_null()]
     # Semicolons suggest decimal commas, and then 1.234 is a whole number, unless a value such as 0.5 occurs.
-    suspect = semicolons and all(_all_match(_number_cells(_words(strings[i])), _number(",")) for i in plain)
-    if not (punctuated or suspect or decimal == ","):
+    if not (punctuated or decimal == "," or (semicolons and all("," in _marks(strings[i]) for i in plain))):
         return columns | parsed
 
-    numeric = punctuated | {i: _number_cells(_words(strings[i])) for i in plain}
-    readable = {
-        i: [mark for mark in ".," if _all_match(cells, _number(mark))] for i, cells in numeric.items()
-    }
+    readable = {i: _marks(strings[i]) for i in sorted(plain + punctuated)}
     shown = {decimal} if decimal else {marks[0] for marks in readable.values() if len(marks) == 1}
-    for i, marks in sorted(readable.items()):
-        cells = numeric[i]
+    for i, marks in readable.items():
+        cells = _number_cells(strings[i])
+        in_doubt = len(marks) == 2 and (i in words or semicolons or shown)
         if len(shown) == 1 and shown <= set(marks):
             parsed[i] = _to_numbers(cells, *shown)
-        elif len(marks) == 2 and (doubtful := cells.filter(pc.match_substring_regex(cells, "[.,]"))):
-            if i in punctuated or semicolons or shown:
-                raise InputError(
-                    f"In {source}, {doubtful[0].as_py()!r} in column {names[i]!r} could be a decimal or a "
-                    "whole number in thousands. Say which with read_table(path, decimal='.') or "
-                    "decimal=',', or save the file without thousands separators."
-                )
+        elif in_doubt and (doubtful := cells.filter(pc.match_substring_regex(cells, "[.,]"))):
+            raise InputError(
+                f"In {source}, {doubtful[0].as_py()!r} in column {names[i]!r} could be a decimal or a "
+                "whole number in thousands. Say which with read_table(path, decimal='.') or "
+                "decimal=',', or save the file without thousands separators."
+            )
         elif "." in marks and decimal != ",":
             parsed[i] = _to_numbers(cells, ".")
     return columns | parsed
-
-
-def is_text(dtype: Any) -> bool:
-    """Strings and Python objects, but not categoricals, whose values are meant as they stand."""
-    return dtype.kind in "OU" and not isinstance(dtype, pd.CategoricalDtype)
 
 
 def tidy_column(column: pd.Series) -> pd.Series:
@@ -115,55 +104,45 @@ def as_labels(column: pd.Series) -> pd.Series:
 
 def _plain_numbers_or_words(column: Column) -> Column:
     # The first two attempts are shortcuts for clean numbers and for R's way of writing gaps.
-    if (numbers := _plain_numbers(column)) is not None:
-        return numbers
-    if (numbers := _plain_numbers(pc.if_else(pc.equal(column, NA), NULL, column))) is not None:
-        return numbers
-    words = _words(column)
-    cells = _number_cells(words)
-    numbers = _plain_numbers(cells) if cells.null_count < len(cells) else None
-    return words if numbers is None else numbers
+    with suppress(pa.ArrowInvalid):
+        return _plain_numbers(column)
+    with suppress(pa.ArrowInvalid):
+        return _plain_numbers(pc.if_else(pc.equal(column, NA), NULL, column))
+    with suppress(pa.ArrowInvalid):
+        if (cells := _number_cells(column)).null_count < len(cells):
+            return _plain_numbers(cells)
+    return _words(column)
 
 
-def _plain_numbers(column: Column) -> Column | None:
-    try:
-        # Arrow is slow to fail on every cell of a column of words, so try a few first.
-        column[:PROBED_CELLS].cast(pa.float64())
-        return _narrowed(column.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        return None
+def _plain_numbers(column: Column) -> Column:
+    """Floats, or integers if all are whole."""
+    # Arrow is slow to fail on every cell of a column of words, so try a few first.
+    column[:PROBED_CELLS].cast(pa.float64())
+    numbers = column.cast(pa.float64())
+    values = numbers.to_numpy()
+    is_whole = (np.rint(values) == values).all() and np.abs(values).max(initial=0) < 2**53
+    return numbers.cast(pa.int64()) if is_whole else numbers
 
 
 def _words(column: Column) -> Column:
-    return _without(pc.utf8_trim(column.cast(pa.string()), PADDING), MISSING)
+    return _without(text_cells(column), MISSING)
 
 
-def _number_cells(words: Column) -> Column:
-    return pc.replace_substring(_without(words, MISSING_AMONG_NUMBERS), "−", "-")
+def _number_cells(column: Column) -> Column:
+    return pc.replace_substring(_without(_words(column), MISSING_AMONG_NUMBERS), "−", "-")
 
 
 def _without(column: Column, markers: pa.Array) -> Column:
     return pc.if_else(pc.is_in(pc.ascii_lower(column), markers), NULL, column)
 
 
-def _number(decimal: str) -> str:
-    thousands = "," if decimal == "." else "."
-    return rf"[-+]?(\d*|[1-9]\d{{0,2}}([{thousands}{GROUPING}]\d{{3}})+)([{decimal}]\d+)?([eE][-+]?\d+)?"
-
-
-def _all_match(cells: Column, pattern: str) -> bool:
-    """True also if every cell is missing."""
-    return bool(pc.all(pc.match_substring_regex(cells, f"^({pattern})$"), min_count=0).as_py())
+def _marks(column: Column) -> list[str]:
+    """The decimal marks with which every cell is a number."""
+    cells = _number_cells(column)
+    fits = {mark: pc.match_substring_regex(cells, f"^({pattern})$") for mark, pattern in NUMBER.items()}
+    return [mark for mark in fits if pc.all(fits[mark], min_count=0).as_py()]
 
 
 def _to_numbers(cells: Column, decimal: str) -> Column:
     ungrouped = pc.replace_substring_regex(cells, f"[{',' if decimal == '.' else '.'}{GROUPING}]", "")
-    return _narrowed(pc.replace_substring(ungrouped, ",", ".").cast(pa.float64()))
-
-
-def _narrowed(numbers: Column) -> Column:
-    """Whole numbers as integers."""
-    values = numbers.to_numpy()
-    if (np.rint(values) == values).all() and np.abs(values).max(initial=0) < 2**53:
-        return numbers.cast(pa.int64())
-    return numbers
+    return _plain_numbers(pc.replace_substring(ungrouped, ",", "."))

@@ -24,7 +24,6 @@ from pymc_coxmrf.io.wording import listed
 type FilePath = str | PathLike[str]
 
 GZIP, PARQUET, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-ENCODINGS = {"utf-8", "utf-16le", "utf-16be", "cp1252"}
 CHUNK_BYTES = 2**24
 
 
@@ -49,17 +48,15 @@ def read_frame(
     """
     source, content = str(path), _read_bytes(path)
     is_text = as_text if callable(as_text) else lambda _: as_text
+    delimiter = "\t"
     if content.startswith(PARQUET):
-        cells, delimiter = _parquet_cells(content, source), ""
+        cells = _parquet_cells(content, source)
     elif content.startswith((ZIP, OLD_EXCEL)):
-        delimiter = "\t"
         cells = split_cells(_sheet_text(content, sheet, source), delimiter, header, source)
     else:
         text = _decode(content, source)
-        del content
         delimiter = find_delimiter(text)
         cells = split_cells(text, delimiter, header, source)
-        del text
 
     names = cells.column_names
     columns = dict(enumerate(cells.columns))
@@ -73,34 +70,20 @@ def read_frame(
 def _read_bytes(path: FilePath) -> bytes:
     try:
         file = Path(path).expanduser()
-        size = file.stat().st_size
-        limits.check_limit(size, limits.MAX_BYTES, "bytes", str(path))
-        with file.open("rb") as raw:
-            packed = raw.peek(len(GZIP)).startswith(GZIP)
-            stream = gzip.GzipFile(fileobj=raw) if packed else raw
-            content = io.BytesIO()
-            while chunk := stream.read(CHUNK_BYTES):
-                content.write(chunk)
-                if packed:
-                    _check_unpacked(content.tell(), limits.unpacked_limit(raw.tell()), str(path))
-            return content.getvalue()
+        limits.check_limit(file.stat().st_size, limits.MAX_BYTES, "bytes", str(path))
+        if not (packed := file.read_bytes()).startswith(GZIP):
+            return packed
+        stream, content = gzip.GzipFile(fileobj=io.BytesIO(packed)), io.BytesIO()
+        while content.write(stream.read(CHUNK_BYTES)):
+            limits.check_unpacked(content.tell(), len(packed), str(path))
+        return content.getvalue()
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def _check_unpacked(size: int, limit: int, source: str) -> None:
-    if size > limit:
-        raise InputError(
-            f"{source} unpacks to more than {limit:,} bytes, too much for its compressed size. "
-            f"If that is right, unpack it first; plain text may have up to {limits.MAX_BYTES:,} bytes."
-        )
-
-
 def _decode(content: bytes, source: str) -> str:
-    # A byte-order mark, then these in order. Statistical detectors garble a few accents among many numbers.
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-    text = decoded.unicode_markup
-    if text is None or "\0" in text or (content and decoded.original_encoding not in ENCODINGS):
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
@@ -122,7 +105,7 @@ def _sheet_text(content: bytes, sheet: str | None, source: str) -> str:
     try:
         if content.startswith(ZIP):
             size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
-            _check_unpacked(size, limits.unpacked_limit(len(content)), source)
+            limits.check_unpacked(size, len(content), source)
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{source} has no sheet {sheet!r}, only {listed(book.sheet_names)}.")

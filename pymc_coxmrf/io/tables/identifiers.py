@@ -7,23 +7,26 @@ import numpy as np
 import pandas as pd
 
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.io.tables.cells import as_label, as_labels
+from pymc_coxmrf.io.tables.cells import are_numbers, as_label, as_labels
 from pymc_coxmrf.io.wording import listed
 
 _PERSON = r"(bcr|tcga)?(patient|subject|participant|person|individual|donor)"
 _SUFFIX = r"(id|identifier|barcode|no|nr|num|number|code|name)"
 PATIENT_ID = re.compile(rf"{_PERSON}{_SUFFIX}?|(pat|case){_SUFFIX}|u?subjid|mrn")
 OTHER_ID = re.compile(rf"(bcr)?(sample|specimen){_SUFFIX}?|record{_SUFFIX}|id|pid|eid|identifier|barcode")
+ANY_ID = re.compile(f"{PATIENT_ID.pattern}|{OTHER_ID.pattern}")
 ROW_LABELS = re.compile(r"(unnamed\d+|index|row|rowid|rownames?|obs)?")
 FEATURE_ID = re.compile(
     r"(hugo|hgnc|entrez|ensembl)?(gene|probe|probeset|feature)s?(id|symbol|name)?"
     r"|(hugo|hgnc)?symbol|(entrez|ensembl)(id)?|idref|(compositeelement|hybridization)ref"
 )
+ANNOTATION = re.compile(f"{FEATURE_ID.pattern}|description|name|cytoband|locusid")
 
 # R's make.names turns the hyphens into dots.
 BARCODE = re.compile(r"TCGA[-._](\w{2})[-._]([A-Z\d]{4})(?:[-._](\d\d).*)?", re.IGNORECASE)
 # Primary tumours (solid, blood, marrow, second primary) come before recurrences and metastases.
-TUMOUR_CODES = ("01", "03", "09", "05", "02", "04", "40", "06", "07", "08")
+TUMOUR_CODES = (None, "01", "03", "09", "05", "02", "04", "40", "06", "07", "08")
+TUMOUR_RANKS = {code: rank for rank, code in enumerate(TUMOUR_CODES)}
 
 MIN_DISTINCT_SHARE = 0.8
 
@@ -34,7 +37,7 @@ def is_named(pattern: re.Pattern[str], name: object) -> bool:
 
 
 def is_id_name(name: object) -> bool:
-    return any(is_named(pattern, name) for pattern in (PATIENT_ID, OTHER_ID, ROW_LABELS))
+    return is_named(ANY_ID, name) or is_named(ROW_LABELS, name)
 
 
 def is_row_numbers(labels: pd.Index) -> bool:
@@ -49,18 +52,15 @@ def index_by_id(frame: pd.DataFrame, reserved: Collection[str] = ()) -> pd.DataF
     if frame.columns.empty or not is_row_numbers(frame.index):
         return frame
     names = frame.columns.tolist()
-    first = frame.iloc[:, 0]
-    named = (
-        position
-        for position, name in enumerate(names)
-        if name not in reserved and (is_named(PATIENT_ID, name) or is_named(OTHER_ID, name))
-    )
+    named = (i for i, name in enumerate(names) if name not in reserved and is_named(ANY_ID, name))
     if names[0] in reserved:
         position = next(named, None)
     elif is_named(ROW_LABELS, names[0]):
         return index_by_id(index_by_position(frame, 0), reserved)
+    elif is_named(FEATURE_ID, names[0]):
+        position = 0
     else:
-        position = 0 if is_named(FEATURE_ID, names[0]) else next(named, 0 if _holds_ids(first) else None)
+        position = next(named, 0 if _holds_ids(frame.iloc[:, 0]) else None)
     return frame if position is None else index_by_position(frame, position)
 
 
@@ -82,25 +82,22 @@ def check_unique(labels: pd.Index, what: str, source: str) -> None:
 
 def patient_keys(labels: pd.Index) -> pd.Index:
     """What tables are joined on: the ID as text, or the patient's part of a TCGA barcode."""
-    texts = [as_label(label) for label in labels]
-    barcodes = map(BARCODE.fullmatch, texts)
-    keys = [f"TCGA-{b[1]}-{b[2]}".upper() if b else text for text, b in zip(texts, barcodes, strict=True)]
-    return pd.Index(keys, dtype=object)
+    return pd.Index([_patient_and_rank(as_label(label))[0] for label in labels], dtype=object)
 
 
 def one_sample_each(labels: pd.Index) -> np.ndarray:
     """A mask that keeps, among TCGA samples, each patient's most primary tumour and no normal tissue."""
-    texts = [as_label(label) for label in labels]
-    codes = [barcode[3] if barcode else None for barcode in map(BARCODE.fullmatch, texts)]
-    tumours = sorted(
-        (TUMOUR_CODES.index(code) if code else -1, text, position)
-        for position, (code, text) in enumerate(zip(codes, texts, strict=True))
-        if code is None or code in TUMOUR_CODES
-    )
-    order = np.array([position for *_, position in tumours], dtype=int)
-    keep = np.zeros(len(labels), dtype=bool)
-    keep[order] = ~patient_keys(labels)[order].duplicated()
-    return keep | np.asarray(labels.isna())
+    rows = [(*_patient_and_rank(text), text) for text in map(as_label, labels)]
+    samples = pd.DataFrame(rows, columns=["patient", "rank", "text"]).dropna().sort_values(["rank", "text"])
+    keep = np.array(labels.isna())
+    keep[samples.drop_duplicates("patient").index] = True
+    return keep
+
+
+def _patient_and_rank(label: str) -> tuple[str, int | None]:
+    if not (barcode := BARCODE.fullmatch(label)):
+        return label, 0
+    return f"TCGA-{barcode[1]}-{barcode[2]}".upper(), TUMOUR_RANKS.get(barcode[3])
 
 
 def _is_saved_row_numbers(column: pd.Series) -> bool:
@@ -115,5 +112,5 @@ def _holds_ids(column: pd.Series) -> bool:
     """Words that hardly repeat. A few repeats are let through to be reported as duplicate IDs."""
     if column.empty or not pd.api.types.is_string_dtype(column.dtype):
         return False
-    is_number = as_labels(column.dropna()).str.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
-    return bool(column.nunique() >= MIN_DISTINCT_SHARE * len(column) and is_number.mean() < 0.5)
+    is_distinct = column.nunique() >= MIN_DISTINCT_SHARE * len(column)
+    return bool(is_distinct and are_numbers(as_labels(column.dropna())).mean() < 0.5)

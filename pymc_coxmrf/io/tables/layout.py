@@ -6,14 +6,13 @@ from collections import Counter
 from itertools import chain, islice
 
 import clevercsv
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables import limits
-from pymc_coxmrf.io.tables.cells import PADDING
+from pymc_coxmrf.io.tables.cells import PADDING, are_numbers, text_cells
 
 DELIMITERS = [",", ";", "\t", " "]
 SAMPLE_ROWS = 40
@@ -22,7 +21,6 @@ BLOCK_BYTES = 2**27
 
 LINE = re.compile(r"[^\n]+")
 QUOTED = re.compile(r'"[^"]*(?:"|$)')
-NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
 
 type Row = list[str]
 
@@ -43,7 +41,8 @@ def split_cells(text: str, delimiter: str, header: bool, source: str) -> pa.Tabl
     """The table in ``text``, with every cell a string or null."""
     if delimiter == " ":
         text = re.sub(r"(?m)^ | $", "", re.sub(r"  +", " ", text))
-    starts, rows = _first_rows(text, delimiter, source)
+    by_start = _first_rows(text, delimiter, source)
+    starts, rows = list(by_start), list(by_start.values())
     first = _first_table_row(rows, header)
     body = rows[first + header :]
     if not body:
@@ -54,14 +53,12 @@ def split_cells(text: str, delimiter: str, header: bool, source: str) -> pa.Tabl
 
     names = _column_names(rows[first], body, source) if header else [""] * width
     used = [i for i in range(width) if names[i] or _has_values(columns[i])]
-    table = pa.Table.from_arrays([columns[i] for i in used], names=[names[i] for i in used])
-    return _without_empty_rows(table)
+    return _without_empty_rows(pa.table([columns[i] for i in used], names=[names[i] for i in used]))
 
 
-def _first_rows(text: str, delimiter: str, source: str) -> tuple[list[int], list[Row]]:
-    """The leading comments and the first rows after them, each with its position in the text."""
-    starts: list[int] = []
-    rows: list[Row] = []
+def _first_rows(text: str, delimiter: str, source: str) -> dict[int, Row]:
+    """The leading comments and the first rows after them, by their position in the text."""
+    rows: dict[int, Row] = {}
     plain = 0
     lines = LINE.finditer(text)
     for line in lines:
@@ -70,28 +67,23 @@ def _first_rows(text: str, delimiter: str, source: str) -> tuple[list[int], list
         try:
             # The reader takes further lines when a quoted cell contains a line break.
             further = () if record.startswith("#") else (later[0] for later in lines)
-            row = [
-                cell.strip(PADDING)
-                for cell in next(csv.reader(chain([record], further), delimiter=delimiter))
-            ]
+            cells = next(csv.reader(chain([record], further), delimiter=delimiter))
         except csv.Error as error:
             raise InputError(f"Cannot read {source} as a table: {error}.") from error
+        row = [cell.strip(PADDING) for cell in cells]
         if any(row) and not (_is_comment(row) and len(rows) > SAMPLE_ROWS and not any(row[1:])):
-            starts.append(line.start())
-            rows.append(row)
+            rows[line.start()] = row
             plain += not _is_comment(row)
         if plain == SAMPLE_ROWS or len(rows) > 100 * SAMPLE_ROWS:
             break
     if not rows:
         raise InputError(f"{source} is empty.")
-    return starts, rows
+    return rows
 
 
 def _first_table_row(rows: list[Row], header: bool) -> int:
     """The first row that spans the table, which titles and notes do not."""
-    plain = _uncommented(rows)
-    length = _usual_length(plain)
-    width = max(_filled_length(row) for row in plain if len(row) == length)
+    length, width = _usual_length(rows), _filled_width(rows)
     if not header:
         return next((i for i, row in enumerate(rows) if len(row) == length and not _is_comment(row)), 0)
 
@@ -104,28 +96,23 @@ def _first_table_row(rows: list[Row], header: bool) -> int:
     if not uncommented:
         return min(spanning, default=0)
     first = uncommented[0]
-    names_then_numbers = not _has_number(rows[first]) and any(map(_has_number, rows[first + 1 : first + 4]))
+    has_number = {i: are_numbers(row).any() for i, row in enumerate(rows[: first + 4])}
+    names_then_numbers = not has_number[first] and any(map(has_number.get, range(first + 1, first + 4)))
     commented = [i for i in spanning if i < first and _filled_length(rows[i]) == width]
-    if len(commented) == 1 and not names_then_numbers and not _has_number(rows[commented[0]]):
+    if len(commented) == 1 and not names_then_numbers and not has_number[commented[0]]:
         return commented[0]  # STRING's "#node1", NCBI's "#tax_id"
-    if len(rows[first]) < width and first + 1 in uncommented and not _has_number(rows[first + 1]):
+    if len(rows[first]) < width and first + 1 in uncommented and not has_number[first + 1]:
         return first + 1  # a title that happens to be one cell short
     above = rows[first - 1]
-    if (
-        first
-        and all(map(NUMBER.fullmatch, rows[first][1:]))
-        and all(above[1:] or [""])
-        and not _is_comment(above)
-    ):
+    if first and are_numbers(rows[first][1:]).all() and all(above[1:] or [""]) and not _is_comment(above):
         return first - 1  # a header that is too short, to be reported rather than skipped
     return first
 
 
 def _column_names(header: Row, body: list[Row], source: str) -> Row:
     length = _usual_length(body)
-    width = max(_filled_length(row) for row in body if len(row) == length)
     names = [header[0].lstrip("# ") or header[0], *header[1:]]
-    if len(names) == length - 1 and width == length:
+    if len(names) == length - 1 and _filled_width(body) == length:
         return ["", *names]
     if _filled_length(names) > length:
         raise InputError(f"The header of {source} has {len(names)} cells, but most rows have {length}.")
@@ -174,26 +161,28 @@ def _parse(text: str, start: int, delimiter: str, width: int, source: str) -> li
 def _without_empty_rows(table: pa.Table) -> pa.Table:
     """Drop rows that are blank, or blank but for a comment in the first cell."""
     first, *others = table.columns
-    empty = _is_blank(first) | pc.starts_with(first, "#").fill_null(False).to_numpy()
+    empty = pc.starts_with(text_cells(first), "#").fill_null(True)
     for column in others:
-        if not empty.any():
+        if not pc.any(empty).as_py():
             return table
-        empty &= _is_blank(column)
-    return table.filter(~empty)
+        empty = pc.and_(empty, text_cells(column).is_null())
+    return table.filter(pc.invert(empty))
 
 
 def _has_values(column: pa.ChunkedArray) -> bool:
-    return not (_is_blank(column[:SAMPLE_ROWS]).all() and _is_blank(column).all())
-
-
-def _is_blank(column: pa.ChunkedArray) -> np.ndarray:
-    return np.asarray(pc.equal(pc.utf8_trim(column, PADDING), "").fill_null(True))
+    return any(text_cells(cells).null_count < len(cells) for cells in (column[:SAMPLE_ROWS], column))
 
 
 def _usual_length(rows: list[Row]) -> int:
     """The most common length, the longer one in a tie; lone cells count only if there is nothing else."""
     counts = Counter(map(len, _uncommented(rows)))
     return max(counts, key=lambda length: (length > 1, counts[length], length))
+
+
+def _filled_width(rows: list[Row]) -> int:
+    """How far the rows of the usual length have values."""
+    length = _usual_length(rows)
+    return max(_filled_length(row) for row in _uncommented(rows) if len(row) == length)
 
 
 def _uncommented(rows: list[Row]) -> list[Row]:
@@ -206,7 +195,3 @@ def _filled_length(row: Row) -> int:
 
 def _is_comment(row: Row) -> bool:
     return row[0].startswith("#")
-
-
-def _has_number(row: Row) -> bool:
-    return any(map(NUMBER.fullmatch, row))

@@ -12,9 +12,12 @@ UNPACKED_ALLOWANCE = 256 * 2**20
 MAX_COMPRESSION = 200
 
 
-def unpacked_limit(packed_bytes: int) -> int:
-    """The number of bytes to which a compressed file of this size may expand."""
-    return min(MAX_BYTES, max(UNPACKED_ALLOWANCE, MAX_COMPRESSION * packed_bytes))
+def check_unpacked(size: int, packed_size: int, source: str) -> None:
+    if size > (limit := min(MAX_BYTES, max(UNPACKED_ALLOWANCE, MAX_COMPRESSION * packed_size))):
+        raise InputError(
+            f"{source} unpacks to more than {limit:,} bytes, too much for its compressed size. "
+            f"If that is right, unpack it first; plain text may have up to {MAX_BYTES:,} bytes."
+        )
 
 
 def check_limit(count: int, limit: int, unit: str, source: str) -> None:

@@ -8,10 +8,11 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 import scipy.sparse
+from pandas.api.types import is_string_dtype
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables import limits
-from pymc_coxmrf.io.tables.cells import as_label, is_text, tidy_column
+from pymc_coxmrf.io.tables.cells import as_label, tidy_column
 from pymc_coxmrf.io.tables.files import FilePath, read_frame
 from pymc_coxmrf.io.tables.identifiers import check_unique, index_by_id, index_by_position, is_id_name
 from pymc_coxmrf.io.wording import listed
@@ -54,21 +55,17 @@ def read_table(
     decimal
         ``"."`` or ``","``, for a file whose numbers leave it in doubt.
     """
-    frame = read_frame(
-        path,
-        as_text=is_id_name if id_column is None else lambda name: name == id_column,
-        sheet=sheet,
-        decimal=decimal,
-    )
-    if id_column is not None:
-        if id_column not in frame.columns:
-            raise InputError(f"{path} has no column {id_column!r}; it has {listed(frame.columns)}.")
+    is_id = is_id_name if id_column is None else lambda name: name == id_column
+    frame = read_frame(path, as_text=is_id, sheet=sheet, decimal=decimal)
+    if id_column is None:
+        frame = index_by_position(frame, 0) if features_in_rows else index_by_id(frame)
+    elif id_column in frame.columns:
         frame = index_by_position(frame, frame.columns.tolist().index(id_column))
     else:
-        frame = index_by_position(frame, 0) if features_in_rows else index_by_id(frame)
+        raise InputError(f"{path} has no column {id_column!r}; it has {listed(frame.columns)}.")
     if features_in_rows:
         check_unique(frame.index, "feature names", str(path))
-    check_column_names(frame, str(path))
+    frame = with_text_names(frame, str(path))
     return tidy(frame.T.rename_axis(columns=None)) if features_in_rows else frame
 
 
@@ -79,11 +76,9 @@ def load(table: Table, source: str, *, reserved: Collection[str] = (), with_obs:
             frame = read_frame(table, as_text=lambda name: is_id_name(name) and name not in reserved)
             return index_by_id(frame, reserved)
         table = _read_h5ad(table)
-    if isinstance(table, pd.Series):
-        table = table.to_frame()
-    if isinstance(table, pd.DataFrame):
-        limits.check_shape(len(table), len(table.columns), source)
-        frame = table
+    if isinstance(table, pd.DataFrame | pd.Series):
+        frame = pd.DataFrame(table)
+        limits.check_shape(len(frame), len(frame.columns), source)
     elif isinstance(table, Annotated):
         frame = _annotated_frame(table, source, with_obs)
     else:
@@ -95,37 +90,32 @@ def load(table: Table, source: str, *, reserved: Collection[str] = (), with_obs:
 
 def with_text_names(frame: pd.DataFrame, source: str) -> pd.DataFrame:
     frame = frame.set_axis([as_label(name) for name in frame.columns.tolist()], axis="columns")
-    check_column_names(frame, source)
-    return frame
-
-
-def check_column_names(frame: pd.DataFrame, source: str) -> None:
     check_unique(frame.columns[frame.columns != ""], "column names", source)
     if (unnamed := frame.columns == "").any() and not (unnamed.sum() == 1 and unnamed[0]):
         after = frame.columns[np.flatnonzero(unnamed[1:])[0]]
         raise InputError(f"The column after {after!r} in {source} has values but no name.")
+    return frame
 
 
 def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     """Trim words, blank out markers such as "[Not Available]" and convert numbers stored as text."""
-    text = np.array([is_text(dtype) for dtype in frame.dtypes], dtype=bool)
-    if not text.any():
+    text = frame.loc[:, [is_string_dtype(dtype) for dtype in frame.dtypes]].reset_index(drop=True)
+    if text.columns.empty:
         return frame
-    rows = frame.reset_index(drop=True)
-    tidied = pd.DataFrame({name: tidy_column(column) for name, column in rows.loc[:, text].items()})
-    return pd.concat([rows.loc[:, ~text], tidied], axis="columns")[frame.columns].set_axis(frame.index)
+    tidied = pd.DataFrame({name: tidy_column(column) for name, column in text.items()})
+    others = frame.drop(columns=text.columns).reset_index(drop=True)
+    return pd.concat([others, tidied], axis="columns")[frame.columns].set_axis(frame.index)
 
 
-def _read_h5ad(path: FilePath) -> Annotated:
+def _read_h5ad(path: FilePath) -> Any:
     try:
         import anndata
 
-        annotated: Annotated = anndata.read_h5ad(path)
+        return anndata.read_h5ad(path)
     except ImportError as error:
         raise InputError(f"Reading {path} needs AnnData: pip install 'pymc-coxmrf[anndata]'.") from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error}") from error
-    return annotated
 
 
 def _annotated_frame(annotated: Annotated, source: str, with_obs: bool) -> pd.DataFrame:

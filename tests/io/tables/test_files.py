@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables import limits
+from pymc_coxmrf.io.tables.cells import are_numbers
 from pymc_coxmrf.io.tables.files import read_frame, read_text
 
 CLEAN = "id,time,site,TGFß\nA,1200.5,Zürich,-0.25\nB,30,Bern,\nC,7.25,,1.5\n"
@@ -78,6 +79,11 @@ def test_workbook_with_a_cover_sheet_and_a_title(tmp_path):
 def test_without_header_and_as_text(write):
     frame = read_frame(write("# edges\n007\tNA\n 12\t\n"), header=False, as_text=True)
     assert frame.fillna("blank").to_dict("list") == {0: ["007", "12"], 1: ["NA", "blank"]}
+
+
+def test_what_is_a_number():
+    assert are_numbers(["7", "-.5", "1,5", "1.200,5", "1 200", "−2", "1e-05", "+3E8"]).all()
+    assert not are_numbers(["", None, ".", "1.2.2020", "3a", "<0.1", "12%", "1-Mar", "NA", "e5"]).any()
 
 
 def test_signs_and_none_are_categories(write):
