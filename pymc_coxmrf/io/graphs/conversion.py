@@ -1,6 +1,6 @@
 """Between the edge table and the graphs that users hold: networkx graphs and matrices."""
 
-from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import networkx as nx
@@ -9,14 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.io.graphs.edges import (
-    EdgeTable,
-    among,
-    build_edges,
-    check_edge_count,
-    check_weights,
-    node_table,
-)
+from pymc_coxmrf.io.graphs.edges import EdgeTable, build_edges, check_edge_count, check_weights, node_table
+from pymc_coxmrf.io.graphs.names import among, node_names
 from pymc_coxmrf.io.wording import listed
 
 
@@ -27,20 +21,27 @@ def to_networkx(table: EdgeTable) -> nx.Graph:
         if other_names:
             graph.nodes[name]["other_names"] = other_names
     names = table.nodes.index.to_numpy(object)
-    graph.add_weighted_edges_from(
-        zip(names[table.first], names[table.second], table.weights.tolist(), strict=True)
-    )
+    edges = zip(names[table.first], names[table.second], table.weights.tolist(), strict=True)
+    graph.add_weighted_edges_from(edges)
     return graph
+
+
+def as_edge_table(graph: object, columns: pd.Index) -> EdgeTable | None:
+    """Any graph whose nodes have names; None for a matrix, whose rows are `columns`."""
+    if isinstance(graph, str | PathLike):
+        raise InputError(f"Read the graph first: graph=read_graph({str(graph)!r}).")
+    if graph is None or isinstance(graph, nx.Graph):
+        return from_networkx(graph or nx.Graph())
+    if isinstance(graph, pd.DataFrame) and not _has_default_labels(graph.columns, columns):
+        return from_labelled_matrix(graph)
+    return graph if isinstance(graph, EdgeTable) else None
 
 
 def from_networkx(graph: nx.Graph) -> EdgeTable:
     check_edge_count(graph.number_of_edges() // 2)
-    x, y = (
-        pd.to_numeric(pd.Series([value for _, value in graph.nodes(data=axis)]), errors="coerce")
-        for axis in "xy"
-    )
-    other_names = [names for _, names in graph.nodes(data="other_names", default="")]
-    nodes = node_table(graph, x.to_numpy(float), y.to_numpy(float), other_names)
+    drawn = pd.DataFrame([own for _, own in graph.nodes(data=True)], columns=["x", "y", "other_names"])
+    x, y = (pd.to_numeric(drawn[axis], errors="coerce").to_numpy(float) for axis in "xy")
+    nodes = node_table(graph, x, y, drawn["other_names"].astype("str").fillna("").to_numpy())
     row = {node: number for number, node in enumerate(graph)}
     try:
         edges = np.fromiter(
@@ -49,11 +50,9 @@ def from_networkx(graph: nx.Graph) -> EdgeTable:
         )
     except (TypeError, ValueError) as error:
         raise InputError(f"Edge weights must be numbers: {error}.") from error
-    table = build_edges(nodes, edges["first"], edges["second"], edges["weight"])
-    direction = ["Edge directions were ignored."] if graph.is_directed() else []
-    return replace(
-        table, notes=(*graph.graph.get("reading_notes", "").splitlines(), *direction, *table.notes)
-    )
+    notes = graph.graph.get("reading_notes", "").splitlines()
+    notes += ["Edge directions were ignored."] if graph.is_directed() else []
+    return build_edges(nodes, edges["first"], edges["second"], edges["weight"], *notes)
 
 
 def from_labelled_matrix(frame: pd.DataFrame) -> EdgeTable:
@@ -64,8 +63,8 @@ def from_labelled_matrix(frame: pd.DataFrame) -> EdgeTable:
             f"{frame.shape[1]:,} columns. If it lists edges, read it with read_graph or convert it with "
             "networkx.from_pandas_edgelist."
         )
-    columns = node_table(frame.columns).index
-    rows = columns if has_default_labels(frame.index, columns) else node_table(frame.index).index
+    columns = node_names(frame.columns)
+    rows = columns if _has_default_labels(frame.index, columns) else node_names(frame.index)
     if not columns.is_unique:
         raise InputError(f"The adjacency table repeats the names {listed(columns[columns.duplicated()])}.")
     if not among(columns, rows).all():
@@ -79,11 +78,9 @@ def from_labelled_matrix(frame: pd.DataFrame) -> EdgeTable:
     return from_matrix(frame.iloc[rows.get_indexer(columns)], columns)
 
 
-def has_default_labels(axis: pd.Index, names: pd.Index) -> bool:
+def _has_default_labels(axis: pd.Index, names: pd.Index) -> bool:
     """Whether the axis merely counts 0, 1, 2… and those numbers are not the names in use."""
-    return bool(
-        axis.equals(pd.RangeIndex(len(axis))) and not among(axis.astype("str"), names.astype("str")).all()
-    )
+    return axis.equals(pd.RangeIndex(len(axis))) and not among(node_names(axis), node_names(names)).all()
 
 
 def from_matrix(matrix: Any, names: pd.Index) -> EdgeTable:
@@ -100,9 +97,7 @@ def from_matrix(matrix: Any, names: pd.Index) -> EdgeTable:
             f"({listed(names)}). It needs a row and a column for each, in the table's order, and none for "
             "outcomes or mandatory covariates. A square DataFrame is matched by name instead."
         )
-    check_edge_count(
-        ((matrix.nnz if sparse.issparse(matrix) else np.count_nonzero(matrix)) - len(names)) // 2
-    )
+    check_edge_count(((matrix != 0).sum() - len(names)) // 2)
     matrix = sparse.csr_array(matrix, dtype=np.float64, copy=True)
     entries = matrix.tocoo()
     check_weights(names, entries.row, entries.col, entries.data)
@@ -111,4 +106,4 @@ def from_matrix(matrix: Any, names: pd.Index) -> EdgeTable:
         matrix = (matrix + matrix.T) / 2
         notes.append("The matrix is not symmetric, so it was averaged with its transpose.")
     upper = sparse.triu(matrix, format="coo")
-    return build_edges(node_table(names), upper.row, upper.col, upper.data).noting(*notes)
+    return build_edges(node_table(names), upper.row, upper.col, upper.data, *notes)

@@ -5,17 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from pymc_coxmrf._typing import Bools, Floats, Ints
+from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.graphs.names import join_names, node_names, split_names
 from pymc_coxmrf.io.wording import counted
 
 MAX_EDGES = 10_000_000
-# Other names are one string, not a list, so that networkx can write the graph to any format.
-NAME_SEPARATOR = "\t"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +36,12 @@ class EdgeTable:
 def node_table(
     names: Iterable[object], x: ArrayLike = np.nan, y: ArrayLike = np.nan, aliases: ArrayLike = ""
 ) -> pd.DataFrame:
-    index = (
-        pd.Index(names if isinstance(names, pd.Index) else list(map(str, names))).astype("str").str.strip()
-    )
-    return pd.DataFrame({"x": x, "y": y, "other_names": aliases}, index).astype({"other_names": "str"})
+    nodes = pd.DataFrame({"x": x, "y": y, "other_names": aliases}, node_names(names))
+    return nodes.astype({"other_names": "str"})
 
 
 def build_edges(
-    nodes: pd.DataFrame, sources: ArrayLike, targets: ArrayLike, weights: ArrayLike = 1.0
+    nodes: pd.DataFrame, sources: ArrayLike, targets: ArrayLike, weights: ArrayLike = 1.0, *notes: str
 ) -> EdgeTable:
     """Merge nodes of the same name, drop self-loops and zero weights, and keep the strongest of repeats."""
     first, second = np.asarray(sources, np.int64), np.asarray(targets, np.int64)
@@ -57,34 +52,28 @@ def build_edges(
         merged_row = nodes.index.factorize()[0]
         first, second, nodes = merged_row[first], merged_row[second], _merge_namesakes(nodes)
 
-    notes = []
-    loops = (first == second) & (weights > 0)
-    if loops.any():
-        notes.append(f"Dropped {counted(loops.sum(), 'self-loop')}.")
-    kept = (weights > 0) & ~loops
-    if not kept.all():
-        first, second, weights = first[kept], second[kept], weights[kept]
-    listed = len(first)
-    first, second, weights = strongest_edges(first, second, weights)
-    check_edge_count(len(first))
-    if listed > len(first):
-        notes.append(
-            f"Merged {counted(listed - len(first), 'repeated or reversed edge')}, keeping the largest weight."
-        )
-    return EdgeTable(nodes, first, second, weights, tuple(notes))
+    kept = (weights > 0) & (first != second)
+    table = EdgeTable(nodes, *strongest_edges(first[kept], second[kept], weights[kept]), notes)
+    check_edge_count(len(table.weights))
+    if loops := (weights > 0).sum() - kept.sum():
+        table = table.noting(f"Dropped {counted(loops, 'self-loop')}.")
+    if repeats := kept.sum() - len(table.weights):
+        merged = counted(repeats, "repeated or reversed edge")
+        table = table.noting(f"Merged {merged}, keeping the largest weight.")
+    return table
 
 
 def merge_graphs(graphs: Sequence[EdgeTable]) -> EdgeTable:
     if len(graphs) == 1:
         return graphs[0]
     starts = np.cumsum([0, *(len(graph.nodes) for graph in graphs[:-1])])
-    merged = build_edges(
+    return build_edges(
         pd.concat([graph.nodes for graph in graphs]),
         np.concatenate([graph.first + start for graph, start in zip(graphs, starts, strict=True)]),
         np.concatenate([graph.second + start for graph, start in zip(graphs, starts, strict=True)]),
         np.concatenate([graph.weights for graph in graphs]),
+        *(note for graph in graphs for note in graph.notes),
     )
-    return replace(merged, notes=tuple(note for graph in (*graphs, merged) for note in graph.notes))
 
 
 def strongest_edges(first: Ints, second: Ints, weights: Floats) -> tuple[Ints, Ints, Floats]:
@@ -119,6 +108,16 @@ def expand_edges(first: Ints, second: Ints, owners: Ints, size: int) -> tuple[In
     return members[starts[first[edge]] + left], members[starts[second[edge]] + right], edge
 
 
+def pairs_within(owners: Ints) -> tuple[Ints, Ints]:
+    """Every two members that have the same owner, once."""
+    members = np.argsort(owners, kind="stable")
+    later = np.searchsorted(owners[members], owners[members], side="right") - np.arange(len(members)) - 1
+    check_edge_count(later.sum())
+    first = np.repeat(np.arange(len(members)), later)
+    second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(later) - later, later)
+    return members[first], members[second]
+
+
 def check_edge_count(count: int | np.integer) -> None:
     if count > MAX_EDGES:
         raise InputError(
@@ -140,24 +139,4 @@ def check_weights(names: pd.Index, first: Ints, second: Ints, weights: Floats) -
 
 def _merge_namesakes(nodes: pd.DataFrame) -> pd.DataFrame:
     merged = nodes[["x", "y"]].groupby(level=0, sort=False).first()
-    return merged.assign(other_names=join_names(other_names(nodes)).reindex(merged.index, fill_value=""))
-
-
-def among(names: pd.Series | pd.Index, others: pd.Series | pd.Index) -> Bools:
-    """As `isin`, which on text converts `others` one by one and takes a hundred times as long."""
-    text, known = (pa.array(values, pa.large_string()) for values in (names, others))
-    return np.asarray(pc.is_in(text, known))
-
-
-def other_names(nodes: pd.DataFrame) -> pd.Series:
-    """The nodes' other names, one a row."""
-    joined = nodes["other_names"]
-    return joined[joined != ""].str.split(NAME_SEPARATOR).explode().astype("str")
-
-
-def join_names(names: pd.Series) -> pd.Series:
-    """For each index value, its distinct names as one string."""
-    collected: dict[str, dict[str, None]] = {}
-    for owner, name in zip(names.index.tolist(), names.tolist(), strict=True):
-        collected.setdefault(owner, {})[name] = None
-    return pd.Series({owner: NAME_SEPARATOR.join(own) for owner, own in collected.items()}, dtype="str")
+    return merged.assign(other_names=join_names(split_names(nodes["other_names"]), merged.index))

@@ -1,9 +1,8 @@
 """From files and KEGG pathway IDs to one graph."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -24,13 +23,8 @@ from pymc_coxmrf.io.wording import counted
 
 type Source = str | PathLike[str]
 
-TEXT_FORMATS: dict[str, Callable[[str], EdgeTable]] = {
-    ".xml": parse_xml_graph,
-    ".kgml": parse_xml_graph,
-    ".graphml": parse_xml_graph,
-    ".sif": parse_sif,
-    ".gmt": parse_gmt,
-}
+XML_ENDINGS = (".xml", ".kgml", ".graphml")
+TEXT_FORMATS = {".sif": parse_sif, ".gmt": parse_gmt} | dict.fromkeys(XML_ENDINGS, parse_xml_graph)
 
 
 def read_graph(
@@ -50,8 +44,16 @@ def read_graph(
     min_score
         Drop edges of lower weight. STRING's scores are always on the scale from 0 to 1.
 
-    Direction is ignored, self-loops are dropped, and a repeated edge keeps its largest weight.
-    Nodes from KGML have their place on the map as the attributes `x` and `y`.
+    Returns
+    -------
+    networkx.Graph
+        Direction is ignored, self-loops are dropped, and a repeated edge keeps its largest weight.
+        Nodes from KGML have their place on the map as the attributes `x` and `y`.
+
+    Examples
+    --------
+    >>> graph = cm.read_graph("links.txt.gz", ids="protein.info.txt.gz", min_score=0.7)
+    >>> fit = cm.fit(table, time="months", event="dead", graph=graph)
     """
     return to_networkx(load_graph(source, ids=ids, min_score=min_score))
 
@@ -59,7 +61,18 @@ def read_graph(
 def load_graph(
     source: Source | Iterable[Source], *, ids: IdSource | None = None, min_score: float | None = None
 ) -> EdgeTable:
-    """As `read_graph`, but in arrays, which is many times faster and smaller for large networks."""
+    """As `read_graph`, but in arrays, which is many times faster and smaller for large networks.
+
+    Parameters
+    ----------
+    source, ids, min_score
+        As in `read_graph`.
+
+    Returns
+    -------
+    EdgeTable
+        The nodes and edges, to pass on as `graph=`.
+    """
     sources = list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
     is_graph = isinstance(source, nx.Graph | pd.DataFrame)
     if is_graph or not sources or not all(isinstance(item, str | PathLike) for item in sources):
@@ -91,14 +104,11 @@ def load_graph(
 def _read_file(path: Path) -> EdgeTable:
     # Browsers add .txt to downloads.
     ending = Path(re.sub(r"(\.txt)?(\.gz)?$", "", path.name.lower(), count=1)).suffix
-    if ending in TEXT_FORMATS:
-        parse = partial(TEXT_FORMATS[ending], read_text(path))
-    elif not path.suffix and (text := read_text(path)).lstrip().startswith("<"):  # saved from KEGG's service
-        parse = partial(parse_xml_graph, text)
-    else:
-        parse = partial(parse_table, read_cells(path), path)
+    if not path.suffix and read_text(path).lstrip().startswith("<"):  # saved from KEGG's service
+        ending = ".xml"
+    content = read_text(path) if ending in TEXT_FORMATS else read_cells(path)
     try:
-        return parse()
+        return TEXT_FORMATS[ending](content) if ending in TEXT_FORMATS else parse_table(content, path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 

@@ -11,7 +11,7 @@ from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs.conversion import from_labelled_matrix
 from pymc_coxmrf.io.graphs.edges import EdgeTable, build_edges, check_edge_count, node_table
-from pymc_coxmrf.io.tables.cells import parse_cells
+from pymc_coxmrf.io.tables.cells import are_numbers, parse_cells
 from pymc_coxmrf.io.tables.files import read_frame
 from pymc_coxmrf.io.wording import counted, listed
 
@@ -33,7 +33,6 @@ END_COLUMNS = [
     ),
 ]
 WEIGHT_COLUMNS = ["weight", "weights", "combinedscore", "score", "confidence", "strength"]
-NUMBER = r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 
 
 def read_cells(path: Path) -> pd.DataFrame:
@@ -55,25 +54,17 @@ def parse_table(cells: pd.DataFrame, path: Path) -> EdgeTable:
         return _parse_named_columns(cells, header, [header.index(end) for end in ends])
     if cells.shape[1] < 2:
         raise InputError("There is only one column, but an edge needs two genes.")
-    is_square = cells.shape in ((2, 2), (3, 3)) and set(np.diag(cells)) <= {"0", "0.0", "1", "1.0"}
     if cells.shape[1] > 2 and set(cells.columns) <= {"0", "1"}:
         raise InputError("An adjacency table needs the genes' names as its header.")
-    if (
-        cells.shape[1] > 3
-        or header[0] == ""
-        or (is_square and not re.fullmatch(NUMBER, cells.columns[-1]))
-        or _rows_repeat_header(cells)
-    ):
+    last_is_name = not are_numbers(cells.columns[-1:])[0]
+    is_square = cells.shape in ((2, 2), (3, 3)) and set(np.diag(cells)) <= {"0", "0.0", "1", "1.0"}
+    if cells.shape[1] > 3 or header[0] == "" or (is_square and last_is_name) or _rows_repeat_header(cells):
         return _parse_adjacency(cells.replace({"TRUE": "1", "True": "1", "FALSE": "0", "False": "0"}))
     unweighted = [i for i, name in enumerate(header) if name not in WEIGHT_COLUMNS]
-    if len(unweighted) < len(header):
-        if len(unweighted) != 2:
-            raise InputError(
-                f"An edge needs two genes beside its weight, but the columns are {listed(cells)}."
-            )
-        return _parse_named_columns(cells, header, unweighted)
-    if cells.shape[1] == 3 and _is_numeric(cells.iloc[:, 2]) and not re.fullmatch(NUMBER, cells.columns[2]):
-        return _parse_named_columns(cells, header, [0, 1])
+    if len(unweighted) < 2:
+        raise InputError(f"An edge needs two genes beside its weight, but the columns are {listed(cells)}.")
+    if cells.shape[1] == 3 and (len(unweighted) == 2 or (last_is_name and _is_numeric(cells.iloc[:, 2]))):
+        return _parse_named_columns(cells, header, unweighted[:2])
     # Read again, as the supposed header may be the first edge or one that is commented out.
     return _parse_bare_columns(read_frame(path, header=False, as_text=True))
 
@@ -97,15 +88,16 @@ def _parse_named_columns(cells: pd.DataFrame, header: list[str], ends: list[int]
                 "Name it 'weight' if it does, and remove it if not."
             )
         notes = [f"Every edge has weight 1: {listed(numeric)} went unused, as none is named 'weight'."]
-        return _edges(first, second, 1.0).noting(*(notes if numeric else []))
+        return named_edges(first, second).noting(*(notes if numeric else []))
 
     weights = _numbers(cells.iloc[:, [weight]])[:, 0]
+    note = f"Weights come from column {cells.columns[weight]!r}."
     # STRING's bulk downloads give scores in thousandths, its other exports as probabilities.
     if header[weight] == "combinedscore" and (weights > 1).any():
         if (weights % 1 > 0).any() or (weights > 1000).any():
             raise InputError("STRING's combined scores must all be from 0 to 1, or whole numbers up to 1000.")
-        return _edges(first, second, weights / 1000).noting("Weights are STRING's scores divided by 1000.")
-    return _edges(first, second, weights).noting(f"Weights come from column {cells.columns[weight]!r}.")
+        weights, note = weights / 1000, "Weights are STRING's scores divided by 1000."
+    return named_edges(first, second, weights).noting(note)
 
 
 def _parse_bare_columns(rows: pd.DataFrame) -> EdgeTable:
@@ -113,61 +105,56 @@ def _parse_bare_columns(rows: pd.DataFrame) -> EdgeTable:
     if rows.shape[1] not in (2, 3):
         raise InputError("The rows do not hold two genes each.")
     if rows.shape[1] == 2:
-        return _edges(rows[0], rows[1], 1.0).noting(
-            f"The first row was read as an edge: {listed(rows.iloc[0])}."
-        )
+        note = f"The first row was read as an edge: {listed(rows.iloc[0])}."
+        return named_edges(rows[0], rows[1]).noting(note)
     if _is_numeric(rows[2]):
-        if (
-            rows[0].str.isdigit().all()
-            and rows[2].str.isdigit().all()
-            and not rows[1].str.contains(r"\d").any()
-        ):
-            # 7157 activates 4193
-            return _edges(rows[0], rows[2], 1.0)
-        return _edges(rows[0], rows[1], _numbers(rows[[2]])[:, 0]).noting("Weights come from column 3.")
+        are_ids = rows[0].str.isdigit().all() and rows[2].str.isdigit().all()
+        if are_ids and not rows[1].str.contains(r"\d").any():  # 7157 activates 4193
+            return named_edges(rows[0], rows[2])
+        return named_edges(rows[0], rows[1], _numbers(rows[[2]])[:, 0]).noting("Weights come from column 3.")
     partners = [i for i in (1, 2) if rows[i].isin(rows[0].unique()).any()]
     if len(partners) != 1 or _is_numeric(rows[3 - partners[0]]):
         raise InputError(
             "It is unclear which two columns hold the genes. Name them 'source' and 'target' in a header."
         )
-    return _edges(rows[0], rows[partners[0]], 1.0)
+    return named_edges(rows[0], rows[partners[0]])
 
 
 def _parse_adjacency(cells: pd.DataFrame) -> EdgeTable:
-    has_row_names = (
-        len(cells) != cells.shape[1] or cells.columns[0] == "" or not _is_numeric(cells.iloc[:, 0])
-    )
-    body = cells.iloc[:, 1:] if has_row_names else cells
+    is_bare = len(cells) == cells.shape[1] and cells.columns[0] != "" and _is_numeric(cells.iloc[:, 0])
+    body, rows = (cells, cells.columns) if is_bare else (cells.iloc[:, 1:], cells.iloc[:, 0])
     if body.shape[0] != body.shape[1] or not _is_numeric(body.iloc[:, 0]):
         raise InputError(
             "The table is neither an edge list, whose header should call the two gene columns 'source' and "
             f"'target', nor a square adjacency table of numbers: it has {len(cells):,} rows under "
             f"the columns {listed(cells.columns)}."
         )
-    rows = cells.iloc[:, 0] if has_row_names else body.columns
     return from_labelled_matrix(pd.DataFrame(_numbers(body), pd.Index(rows), body.columns))
 
 
-def _edges(first: pd.Series, second: pd.Series, weights: Floats | float) -> EdgeTable:
+def named_edges(
+    first: pd.Series, second: pd.Series, weights: Floats | float = 1.0, lone: pd.Series | None = None
+) -> EdgeTable:
+    """The graph of two columns of genes; `lone` genes are nodes even without an edge."""
     check_edge_count(len(first) // 2)
-    codes, names = pd.concat([first, second], ignore_index=True).factorize()
-    codes = codes.reshape(2, -1)
+    codes, names = pd.concat([first, second, lone], ignore_index=True).factorize()
     # Blank and NA both stand for a gene without a name; as a node, NA would be a false hub.
     named = ~names.isin(["NA", "-"]) & ~names.str.startswith("#")
-    notes = []
-    if not named.all() or codes.min(initial=0) < 0:
-        codes = np.append(np.where(named, named.cumsum() - 1, -1), -1)[codes]
-        complete = (codes >= 0).all(axis=0)
-        codes, weights = codes[:, complete], np.broadcast_to(weights, complete.shape)[complete]
-        notes.append(f"Skipped {counted((~complete).sum(), 'row')} with a blank or NA gene or a leading #.")
-    if not codes.size:
+    ends = np.append(np.where(named, named.cumsum() - 1, -1), -1)[codes[: 2 * len(first)]].reshape(2, -1)
+    complete = (ends >= 0).all(axis=0)
+    if not complete.any():
         raise InputError("The file lists no edges: no row has two genes.")
-    return build_edges(node_table(names[named]), codes[0], codes[1], weights).noting(*notes)
+    weights = np.broadcast_to(weights, complete.shape)[complete]
+    table = build_edges(node_table(names[named]), ends[0, complete], ends[1, complete], weights)
+    if complete.all():
+        return table
+    return table.noting(f"Skipped {counted(sum(~complete), 'row')} with a blank or NA gene or a leading #.")
 
 
 def _is_numeric(column: pd.Series) -> bool:
     """Whether the column starts with mostly numbers; `_numbers` then names any cell that is not one."""
-    return bool(column.head(100).dropna().str.fullmatch(NUMBER).mean() > 0.5)
+    filled = column.head(100).dropna()
+    return bool(2 * are_numbers(filled).sum() > len(filled))
 
 
 def _numbers(cells: pd.DataFrame) -> Floats:
@@ -175,10 +162,9 @@ def _numbers(cells: pd.DataFrame) -> Floats:
     text = pa.Table.from_pandas(cells.set_axis(range(len(names)), axis="columns"), preserve_index=False)
     parsed = parse_cells(dict(enumerate(text.columns)), names, decimal=None, semicolons=False, source="it")
     for i, column in parsed.items():
-        if column.type == pa.string() and column.null_count < len(column):
-            words = cells.iloc[:, i].dropna()
+        if column.type == pa.string() and len(words := column.drop_null()):
             raise InputError(
                 f"Edge weights must be numbers with one decimal mark, but column {names[i]!r} holds "
-                f"{listed(words[pd.to_numeric(words, errors='coerce').isna()].unique(), 3)}."
+                f"{listed(words.filter(~are_numbers(words)).unique() or words, 3)}."
             )
     return np.column_stack([column.to_numpy() for column in parsed.values()]).astype(np.float64)

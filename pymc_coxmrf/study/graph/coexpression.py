@@ -1,6 +1,6 @@
 """A graph from the expression data themselves, for those who have no pathway."""
 
-from numbers import Integral, Real
+from numbers import Real
 
 import networkx as nx
 import numpy as np
@@ -8,9 +8,10 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from pymc_coxmrf._typing import Floats
-from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.errors import InputError, check_counts
 from pymc_coxmrf.io.graphs.conversion import to_networkx
 from pymc_coxmrf.io.graphs.edges import build_edges, check_edge_count, node_table
+from pymc_coxmrf.io.graphs.names import node_names
 from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.study.roles import is_outcome_name
 
@@ -30,11 +31,15 @@ def coexpression_graph(frame: pd.DataFrame, *, min_correlation: float = 0.6, nei
         The smallest |ρ| that makes an edge.
     neighbours
         How many partners each feature chooses, or more if they tie. An edge needs one end to choose it.
+
+    Returns
+    -------
+    networkx.Graph
+        Its attribute `from_data` is true, so that `evaluate` knows that it has seen the patients.
     """
     if not (isinstance(min_correlation, Real) and 0 < float(min_correlation) <= 1):
         raise InputError(f"min_correlation must be above 0 and at most 1, not {min_correlation!r}.")
-    if not (isinstance(neighbours, Integral) and neighbours >= 1):
-        raise InputError(f"neighbours must be a whole number from 1 up, not {neighbours!r}.")
+    check_counts(neighbours=neighbours)
     scores = _unit_ranks(_checked_values(frame))
     size = len(scores)
     rank = max(size - neighbours, 0)
@@ -53,13 +58,10 @@ def coexpression_graph(frame: pd.DataFrame, *, min_correlation: float = 0.6, nei
     if not count:
         raise InputError(f"No two features have a correlation of {min_correlation:g}. Lower min_correlation.")
 
-    graph = to_networkx(
-        build_edges(node_table(frame.columns), *map(np.concatenate, zip(*parts, strict=True)))
-    )
-    graph.graph["reading_notes"] = (
-        f"Edges join each feature to the {neighbours} most correlated with it, if |ρ| ≥ {min_correlation:g}."
-    )
-    graph.graph["from_data"] = True
+    table = build_edges(node_table(frame.columns), *map(np.concatenate, zip(*parts, strict=True)))
+    graph = to_networkx(table)
+    rule = f"Each feature is joined to the {neighbours} most correlated, if |ρ| ≥ {min_correlation:g}."
+    graph.graph.update(reading_notes=rule, from_data=True)
     return graph
 
 
@@ -68,21 +70,17 @@ def _checked_values(frame: pd.DataFrame) -> Floats:
         raise InputError(
             f"Co-expression needs a DataFrame of at least {MIN_PATIENTS} patients and 2 features."
         )
-    names = node_table(frame.columns).index
+    names = node_names(frame.columns)
     problems = {
         "look like outcomes, which the graph must not use": [is_outcome_name(name) for name in names],
         "are not numeric": [not pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes],
+        "have infinite values": frame.isin([np.inf, -np.inf]).any(),
         "are repeated": names.duplicated(),
     }
     for problem, columns in problems.items():
         if any(columns):
             raise InputError(f"These columns {problem}: {listed(names[columns])}. Leave them out.")
-    values: Floats = frame.to_numpy(np.float64, na_value=np.nan).T
-    if np.isinf(values).any():
-        raise InputError(
-            f"These columns have infinite values: {listed(names[np.isinf(values).any(axis=1)])}."
-        )
-    return values
+    return np.asarray(frame.to_numpy(np.float64, na_value=np.nan).T)
 
 
 def _unit_ranks(values: Floats) -> Floats:

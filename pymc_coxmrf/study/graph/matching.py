@@ -1,32 +1,24 @@
 """From a graph of genes to the adjacency matrix of the model's features."""
 
-from os import PathLike
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.io.graphs.conversion import (
-    from_labelled_matrix,
-    from_matrix,
-    from_networkx,
-    has_default_labels,
-)
+from pymc_coxmrf.io.graphs.conversion import as_edge_table, from_matrix
 from pymc_coxmrf.io.graphs.edges import (
     EdgeTable,
-    build_edges,
     check_edge_count,
     expand_edges,
-    node_table,
+    pairs_within,
     strongest_edges,
 )
-from pymc_coxmrf.io.graphs.names import column_names, feature_genes, pair_features
 from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.study.graph.mismatches import case_mismatches, explain_no_match, untranslated_nodes
+from pymc_coxmrf.study.graph.pairing import column_names, feature_genes, pair_features
 
 type Links = tuple[Ints, Ints, Floats]
 
@@ -78,11 +70,14 @@ def match_graph(graph: object, features: pd.DataFrame, candidates: pd.DataFrame)
             "between copies of the same feature in different groups."
         )
 
-    adjacency = _adjacency(links, len(features))
-    if adjacency.nnz // 2 != edge_matched.sum():
-        account.append(f"The model's graph has {counted(adjacency.nnz // 2, 'edge')}.")
+    first, second, weights = strongest_edges(*map(np.concatenate, zip(*links, strict=True)))
+    check_edge_count(len(weights))
+    upper = sparse.csr_array((weights, (first, second)), (len(features), len(features)))
+    if upper.nnz != edge_matched.sum():
+        account.append(f"The model's graph has {counted(upper.nnz, 'edge')}.")
     positions = table.nodes[["x", "y"]].iloc[pairs["node"]].groupby(pairs["feature"].to_numpy()).first()
-    return GraphMatch(adjacency, tuple(account), positions.reindex(range(len(features))).to_numpy(np.float64))
+    positions = positions.reindex(range(len(features))).to_numpy(np.float64)
+    return GraphMatch(upper + upper.T, tuple(account), positions)
 
 
 def in_graph(graph: object, candidates: pd.DataFrame) -> Bools:
@@ -94,26 +89,14 @@ def in_graph(graph: object, candidates: pd.DataFrame) -> Bools:
 def _paired(
     graph: object, features: pd.DataFrame, candidates: pd.DataFrame
 ) -> tuple[EdgeTable, pd.DataFrame]:
-    if isinstance(graph, str | PathLike):
-        raise InputError(f"Read the graph first: graph=read_graph({str(graph)!r}).")
-    if graph is None:
-        graph = build_edges(node_table([]), [], [])
-    elif isinstance(graph, nx.Graph):
-        graph = from_networkx(graph)
-    elif isinstance(graph, pd.DataFrame) and not has_default_labels(graph.columns, candidates.index):
-        graph = from_labelled_matrix(graph)
-    if isinstance(graph, EdgeTable):
-        return graph, pair_features(graph.nodes, features)
+    if table := as_edge_table(graph, candidates.index):
+        return table, pair_features(table.nodes, features)
 
     table = from_matrix(graph, candidates.index)
     # By label, so that a column's indicators and its copies in each group all take the column's row.
     rows = candidates[["layer", "label"]].assign(node=np.arange(len(candidates)))
-    nodes = (
-        features[["layer", "label"]]
-        .merge(rows, how="left", validate="many_to_one")["node"]
-        .to_numpy(np.int64)
-    )
-    pairs = pd.DataFrame({"feature": np.arange(len(features)), "node": nodes, "by": "layer"})
+    nodes = features[["layer", "label"]].merge(rows, how="left", validate="many_to_one")["node"]
+    pairs = pd.DataFrame({"feature": np.arange(len(features)), "node": nodes.astype("int64"), "by": "layer"})
     return table, pairs[pairs["node"].isin(np.union1d(table.first, table.second))]
 
 
@@ -129,7 +112,7 @@ def _graph_links(table: EdgeTable, pairs: pd.DataFrame, features: pd.DataFrame) 
         check_edge_count(sum(len(weights) for _, _, weights in links))
 
     block = features.groupby(["group", "layer"], sort=False).ngroup().to_numpy()[feature]
-    for number in np.unique(block):
+    for number in range(block.max(initial=0) + 1):
         own = block == number
         left, right, edge = expand_edges(table.first, table.second, node[own], len(table.nodes))
         left, right = feature[own][left], feature[own][right]
@@ -170,20 +153,7 @@ def _group_links(features: pd.DataFrame) -> Links:
 def _join_namesakes(features: pd.DataFrame, keys: pd.DataFrame, *, same: str, different: str) -> Links:
     feature = keys["feature"].to_numpy()
     key = keys.groupby([keys["key"].to_numpy(), features[same].to_numpy()[feature]]).ngroup().to_numpy()
-    distinct = np.unique(key)
-    left, right, _ = expand_edges(distinct, distinct, key, len(distinct))
-    side = features[different].factorize()[0][feature]
-    across = side[left] < side[right]
-    return strongest_edges(feature[left[across]], feature[right[across]], np.ones(across.sum()))
-
-
-def _adjacency(links: list[Links], size: int) -> sparse.csr_array:
-    if not links:
-        return sparse.csr_array((size, size), dtype=np.float64)
-    first, second, weights = (np.concatenate(part) for part in zip(*links, strict=True))
-    upper = sparse.csr_array((weights, (np.minimum(first, second), np.maximum(first, second))), (size, size))
-    if upper.nnz < len(weights):  # SciPy has added up repeats.
-        first, second, weights = strongest_edges(first, second, weights)
-        upper = sparse.csr_array((weights, (first, second)), (size, size))
-    check_edge_count(upper.nnz)
-    return upper + upper.T
+    left, right = (feature[members] for members in pairs_within(key))
+    side = features[different].factorize()[0]
+    across = side[left] != side[right]
+    return strongest_edges(left[across], right[across], np.ones(across.sum()))

@@ -3,10 +3,10 @@
 import pandas as pd
 
 from pymc_coxmrf._typing import Bools
-from pymc_coxmrf.io.graphs.edges import EdgeTable, among
-from pymc_coxmrf.io.graphs.gene_ids import identifier_share
-from pymc_coxmrf.io.graphs.names import feature_genes
+from pymc_coxmrf.io.graphs.edges import EdgeTable
+from pymc_coxmrf.io.graphs.names import among, identifier_share
 from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.study.graph.pairing import feature_genes
 
 
 def explain_no_match(

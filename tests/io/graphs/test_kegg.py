@@ -72,7 +72,7 @@ def test_a_file_of_that_name_comes_first(server, write, monkeypatch):
 @pytest.mark.parametrize(
     ("page", "message"),
     [
-        (None, "error 404. Check the pathway ID"),
+        (None, "404 .*Check the pathway ID"),
         ("<html>Sign in</html>", "cannot be used"),
         ("stall", "timed out"),
     ],
@@ -87,20 +87,20 @@ def test_failures_are_explained_and_not_cached(server, monkeypatch, page, messag
     assert edges_of(read_graph("hsa99999")) == SYMBOL_EDGES
 
 
-def test_short_and_oversized_answers(server, monkeypatch):
+def test_a_broken_download_is_not_kept(server):
     server.withheld = 10
-    with pytest.raises(InputError, match="broke off"):
+    with pytest.raises(InputError, match=r"Cannot download.*Connection broken"):
         load_graph("hsa99999")
-    monkeypatch.setattr(kegg, "MAX_DOWNLOAD_BYTES", 100)
-    with pytest.raises(InputError, match="over the limit of 100 bytes"):
-        load_graph("hsa99999")
+    server.withheld = 0
+    assert edges_of(read_graph("hsa99999")) == SYMBOL_EDGES
 
 
-def test_damaged_cache_names_the_file(server, tmp_path):
+def test_a_damaged_cache_is_downloaded_again(server, tmp_path):
     load_graph("hsa99999")
     (tmp_path / "cache" / "kegg" / "hsa99999.xml").write_text("<path")
-    with pytest.raises(InputError, match=r"hsa99999\.xml: .* Delete the file"):
+    with pytest.raises(InputError, match="was discarded"):
         load_graph("hsa99999")
+    assert edges_of(read_graph("hsa99999")) == SYMBOL_EDGES
 
 
 def test_unwritable_cache_does_not_stop_the_download(server, write, monkeypatch, caplog):
