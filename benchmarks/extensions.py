@@ -11,7 +11,7 @@ import pymc as pm
 from measuring import header, row, smallest_ess, timer
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.steps.runner import Runner
+from pymc_coxmrf.families import choose_steps
 
 PAPER = {"a": -4.0, "b": 1.0, "tau": 0.0375, "c": 20.0, "a0": 2.0}
 LEARNED = {"frailty": [], "learned τ and c": ["tau", "c"], "learned τ, c and a0": ["tau", "c", "a0"]}
@@ -56,7 +56,7 @@ def main():
             continuous = [rv for rv in model.free_RVs if rv.name != "gamma"]
             general = [pm.BinaryGibbsMetropolis([model["gamma"]]), pm.NUTS(continuous)]
             # Built here, so that their compilation is not timed.
-            chosen = Runner(model, chains=1, cores=1, sweeps=None, progressbar=False).steps
+            chosen = choose_steps(model)
         ours, theirs = efficiency(model, chosen, draws), efficiency(model, general, draws)
         row(name, f"{ours:,.1f}", f"{theirs:.2f}", f"{ours / theirs:,.0f}")
 

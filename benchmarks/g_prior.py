@@ -18,8 +18,8 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.model.gprior.structure import read_gprior
-from pymc_coxmrf.steps.integrated import on_timeline
+from pymc_coxmrf.baseline.integrated import on_timeline
+from pymc_coxmrf.families import family_of
 
 OUTCOME = {"time": "time", "event": "event"}
 QUIET = {"cores": 1, "progressbar": False}
@@ -51,17 +51,17 @@ def efficiency():
 
 def random_walk_estimates(model, subset, seed):
     """Chib and Jeliazkov's ordinate of W at its posterior mean, by random walks of two step sizes."""
-    structure, priors, rng = read_gprior(model), cm.GPriors.paper(), np.random.default_rng(seed)
-    included = structure.study.recipe.features.index.isin(subset)
+    family, priors, rng = family_of(model), cm.GPriors.paper(), np.random.default_rng(seed)
+    included = family.study.recipe.features.index.isin(subset)
     fixed = pm.do(model, {"gamma": included.astype(np.int8)})
     posterior = cm.sample(fixed, draws=2000, chains=2, random_seed=seed, **QUIET).idata.posterior
-    draws, columns = np.vstack(posterior["W"].to_numpy()), structure.study.features[:, included]
+    draws, columns = np.vstack(posterior["W"].to_numpy()), family.study.features[:, included]
     centre, spread = draws.mean(axis=0), np.eye(len(columns)) + priors.c * columns @ np.linalg.pinv(columns)
     # With β and σ² integrated out, W is Student's t.
     prior = stats.multivariate_t(
         shape=spread * priors.sigma2_scale / priors.sigma2_shape, df=2 * priors.sigma2_shape
     )
-    likelihood = on_timeline(structure.timeline(), priors.a0)
+    likelihood = on_timeline(family.timeline, priors.a0)
 
     def height(risks):
         return likelihood.log_likelihoods(risks) + prior.logpdf(risks)

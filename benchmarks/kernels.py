@@ -8,7 +8,7 @@ from cohorts import large_cohort
 from measuring import header, row, timer
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.kernels import vectors
+from pymc_coxmrf.sampling.kernels import vectors
 
 TUNE, SWEEPS = 60, 200
 # Arithmetic on several doubles at once, on x86 and on ARM.

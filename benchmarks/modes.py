@@ -7,7 +7,7 @@ import numpy as np
 from measuring import convergence, header, row
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.results.diagnostics import monte_carlo_error
+from pymc_coxmrf.sampling.diagnostics import monte_carlo_error
 
 CLIQUE = 15
 

@@ -7,7 +7,7 @@ two-part Newton proposal.
 import numba
 import numpy as np
 
-from pymc_coxmrf.kernels.vectors import exp_into
+from pymc_coxmrf.sampling.kernels.vectors import exp_into
 
 A, B, SPIKE, SLAB, A0 = -4.0, 1.0, 0.0375, 0.75, 2.0
 

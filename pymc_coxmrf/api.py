@@ -6,23 +6,26 @@ from typing import Unpack
 
 import pymc as pm
 
+from pymc_coxmrf.cox.model import declare
+from pymc_coxmrf.cox.priors import Priors
 from pymc_coxmrf.errors import InputError, check_counts
+from pymc_coxmrf.families import choose_steps, family_of
+from pymc_coxmrf.gprior.model import GPriors
+from pymc_coxmrf.gprior.model import declare as declare_gprior
+from pymc_coxmrf.gprior.prescreen import prescreened
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
-from pymc_coxmrf.model.default import declare
-from pymc_coxmrf.model.fingerprint import fingerprint, same_fingerprint
-from pymc_coxmrf.model.gprior.default import GPriors
-from pymc_coxmrf.model.gprior.default import declare as declare_gprior
-from pymc_coxmrf.model.gprior.prescreen import prescreened
-from pymc_coxmrf.model.priors import Priors
 from pymc_coxmrf.options.declaring import only, takes_options, with_defaults
 from pymc_coxmrf.options.models import FitOptions, GPriorFitOptions, GPriorOptions, ModelOptions
 from pymc_coxmrf.options.sampling import SamplingOptions
 from pymc_coxmrf.options.study import StudyOptions
 from pymc_coxmrf.results.context import MANY_FEATURES
-from pymc_coxmrf.results.diagnostics import shortfall
+from pymc_coxmrf.results.family import Family
 from pymc_coxmrf.results.fit import Fit, load
-from pymc_coxmrf.run import Run
+from pymc_coxmrf.results.storage import check_destination
+from pymc_coxmrf.sampling.diagnostics import shortfall
+from pymc_coxmrf.sampling.fingerprint import fingerprint, same_fingerprint
+from pymc_coxmrf.sampling.run import Run
 from pymc_coxmrf.study.preparing import prepare
 from pymc_coxmrf.study.study import Study
 
@@ -153,22 +156,40 @@ def sample(model: pm.Model | None = None, **options: Unpack[SamplingOptions]) ->
     -------
     Fit
     """
-    settings = with_defaults(SamplingOptions, options)
-    draws, tune = settings.pop("draws"), settings.pop("tune")
-    check_counts(draws=draws, tune=tune)
-    seed, checkpoint = settings.pop("random_seed"), settings.pop("checkpoint")
-    given = {name: value for name, value in settings.items() if value is not None}
-    run = Run(pm.modelcontext(model), seed, tune, checkpoint, **{"cores": None, "sweeps": None} | given)
-    many = len(run.structure.study.recipe.features) > MANY_FEATURES
-    result = run.extend(None, draws or (DRAWS_WITH_MANY_FEATURES if many else DRAWS))
-    length = 1
-    while draws is None and not result.converged and not run.runner.interrupted and length < LONGEST_RUN:
+    settings, family = with_defaults(SamplingOptions, options), family_of(pm.modelcontext(model))
+    draws, checkpoint = settings.pop("draws"), settings.pop("checkpoint")
+    check_counts(draws=draws)
+    steps = choose_steps(family.model, settings.pop("step"), settings.pop("target_accept"))
+    run = Run(family.model, steps, **{name: value for name, value in settings.items() if value is not None})
+    first = draws or (
+        DRAWS_WITH_MANY_FEATURES if len(family.study.recipe.features) > MANY_FEATURES else DRAWS
+    )
+    result, length = _extended(family, run, first, checkpoint), 1
+    while draws is None and not result.converged and not run.settings["interrupted"] and length < LONGEST_RUN:
         factor = min(
             2 ** math.ceil(math.log2(min(1.5 * shortfall(result.diagnostics), 8))), LONGEST_RUN // length
         )
+        if run.progressbar:
+            log.warning("Not converged yet: running %d times as long.", factor)
+        if run.compiled_only:
+            # More sweeps between draws keep the trace small, and the draws so far serve as warm-up.
+            run.set_sweeps(factor * run.settings["sweeps"])
+            result = _extended(family, run, first, checkpoint, keep=False)
+        else:
+            result = _extended(family, run, (factor - 1) * length * first, checkpoint)
         length *= factor
-        result = run.lengthen(result, factor)
     return _reported(result)
+
+
+def _extended(family: Family, run: Run, draws: int, checkpoint: FilePath | None, keep: bool = True) -> Fit:
+    if checkpoint is not None:
+        check_destination(checkpoint)
+    run.extend(
+        draws,
+        keep=keep,
+        checkpoint=None if checkpoint is None else lambda: family.as_fit(run).save(checkpoint),
+    )
+    return family.as_fit(run)
 
 
 def resume(
@@ -187,26 +208,24 @@ def resume(
     check_counts(draws=draws)
     earlier = fit if isinstance(fit, Fit) else load(fit)
     settings, sizes = earlier.context.settings, earlier.idata["posterior"].sizes
+    family = family_of(fitted_model(earlier, model))
     run = Run(
-        fitted_model(earlier, model),
-        settings["seed"],
-        settings["tune"],
-        checkpoint,
-        chains=sizes["chain"],
-        cores=cores,
-        sweeps=settings["sweeps"],
-        progressbar=progressbar,
+        family.model, choose_steps(family.model), chains=sizes["chain"], cores=cores, progressbar=progressbar
     )
-    run.segments = settings["segments"]
-    return _reported(run.extend(earlier, draws or settings["planned_draws"] - sizes["draw"] or sizes["draw"]))
+    run.idata, run.settings = earlier.idata, settings | {"interrupted": False}
+    run.set_sweeps(settings["sweeps"])
+    more = draws or settings["planned_draws"] - sizes["draw"] or sizes["draw"]
+    return _reported(_extended(family, run, more, checkpoint))
 
 
 def fitted_model(fit: Fit, model: pm.Model | None) -> pm.Model:
     """The model from which the fit came: its own, or the given one once it is known to be the same."""
     model, settings = fit.model if model is None else model, fit.context.settings
     if model is None:
-        builder = "build_gprior" if "process" in settings else "build_model"
-        raise InputError(f"A saved fit holds no training data. Pass model=cm.{builder}(...), as first built.")
+        raise InputError(
+            "A saved fit holds no training data. Pass model=, built as at first by cm.build_model or "
+            "cm.build_gprior."
+        )
     if not same_fingerprint(fingerprint(model), settings["fingerprint"]):
         raise InputError("This is not the model that was fitted: its data, priors or PyMC version differ.")
     return model

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 
 import pymc_coxmrf as cm
 from pymc_coxmrf.cli import main
-from pymc_coxmrf.steps.runner import Runner
+from pymc_coxmrf.sampling.run import Run
 from tests.problems import cohort
 
 MANUAL = Path(__file__).parents[1] / "docs" / "command-line.md"
@@ -90,7 +90,7 @@ def test_the_files_hold_the_fit_and_its_predictions(folder):
 
 def test_the_g_prior_model_is_fitted_reported_and_predicts_by_lees_formula(folder):
     fit = cm.load("lee/fit.nc")
-    assert fit.context.settings["model"] == "g-prior"
+    assert fit.context.model == "g-prior"
     assert_allclose(fit.summary()["prior_pip"], 0.05)
     likeliest = fit.subsets()["features"].iloc[0]
     assert pd.read_csv("lee/subsets.csv")["features"][0] == "; ".join(likeliest)
@@ -138,7 +138,7 @@ def test_options_reach_the_model(tmp_path, monkeypatch):
     context = cm.load("out/fit.nc").context
     assert context.recipe.features["log2"].to_dict() == {"expr:x0": True, "expr:x1": True}
     assert (context.recipe.strata, list(context.prior.a)) == (("A", "B"), [-1, -1])
-    assert context.settings["events"] == frame["event"].sum()
+    assert context.events == frame["event"].sum()
     assert run(f"predict out/fit.nc {tables} --out out") == 0
 
 
@@ -153,14 +153,13 @@ def test_a_closed_pipe_costs_no_files(folder):
 
 
 def test_an_interrupted_run_keeps_its_draws_and_does_not_report_success(folder, monkeypatch, no_report):
-    sample = Runner.run
+    sample = Run.extend
 
-    def then_interrupted(runner, *arguments):
-        draws = sample(runner, *arguments)
-        runner.interrupted = True
-        return draws
+    def then_interrupted(run, *arguments, **options):
+        sample(run, *arguments, **options)
+        run.settings["interrupted"] = True
 
-    monkeypatch.setattr(Runner, "run", then_interrupted)
+    monkeypatch.setattr(Run, "extend", then_interrupted)
     assert run(f"{FIT} {BRIEFLY} --out stopped") == 130
     assert cm.load("stopped/fit.nc").context.settings["interrupted"]
 
@@ -197,7 +196,7 @@ def test_mistakes_get_one_line_before_sampling(folder, capsys, monkeypatch, comm
     def files():
         return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
-    monkeypatch.setattr(Runner, "run", lambda *_: pytest.fail("sampling began"))
+    monkeypatch.setattr(Run, "extend", lambda *_, **__: pytest.fail("sampling began"))
     before = files()
     assert run(command) == status
     (line,) = capsys.readouterr().err.splitlines()

@@ -15,10 +15,10 @@ from sksurv.util import check_array_survival
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.api import fit
+from pymc_coxmrf.cox.priors import Priors
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.learned_graphs import training_graph
 from pymc_coxmrf.evaluation.scores import check_method
-from pymc_coxmrf.model.priors import Priors
 from pymc_coxmrf.results.prediction import Prediction
 from pymc_coxmrf.study.event_coding import without_zero_times
 

@@ -13,8 +13,8 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.metrics import Forecast, structured, survival_at
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import listed
-from pymc_coxmrf.model.gprior.structure import read_either
 from pymc_coxmrf.results.fit import Fit
+from pymc_coxmrf.sampling.structure import read_structure
 from pymc_coxmrf.study.event_coding import without_zero_times
 from pymc_coxmrf.study.outcome import Outcome
 from pymc_coxmrf.study.study import Study
@@ -36,7 +36,7 @@ def training_outcomes(fit: Fit) -> tuple[pd.Index, Outcome]:
 def training_design(fit: Fit, training: Table | None, layers: Layers) -> Study | None:
     """The training patients' mandatory covariates and strata, which a saved fit does not hold."""
     if training is None:
-        structure = None if fit.model is None else read_either(fit.model)
+        structure = None if fit.model is None else read_structure(fit.model)
         return None if structure is None or structure.likelihood is None else structure.study
     recipe = replace(fit.context.recipe, features=fit.context.recipe.features.iloc[:0])
     frame, (patients, outcomes) = recipe.read(training), training_outcomes(fit)

@@ -107,7 +107,7 @@ def score(
     # Across strata the linear predictor does not order the patients, but the time that they lose does.
     risk = -survival.mean(axis=1) if len(recipe.strata) > 1 else prediction.risk().to_numpy()
     forecasts = {
-        fit.context.settings["model"]: Forecast(risk, survival),
+        fit.context.model: Forecast(risk, survival),
         KAPLAN_MEIER: references.kaplan_meier(outcomes, len(risk), grid),
     }
     if len(recipe.covariates):

@@ -11,13 +11,13 @@ from scipy.special import softmax
 
 from pymc_coxmrf._typing import Bools
 from pymc_coxmrf.api import fitted_model
+from pymc_coxmrf.baseline.marginal import log_marginal_likelihood
 from pymc_coxmrf.errors import InputError, check_counts, checked_seed
-from pymc_coxmrf.evidence.latent import fixed_subset
-from pymc_coxmrf.evidence.marginal import log_marginal_likelihood
+from pymc_coxmrf.families import choose_steps, family_of
 from pymc_coxmrf.io.wording import listed
-from pymc_coxmrf.model.gprior.structure import read_either
+from pymc_coxmrf.results.family import too_general
 from pymc_coxmrf.results.fit import Fit
-from pymc_coxmrf.steps.runner import Runner
+from pymc_coxmrf.sampling.run import Run
 
 log = logging.getLogger("pymc_coxmrf")
 
@@ -47,28 +47,40 @@ def compare_subsets(
     check_counts(draws=draws)
     if draws < _FEWEST_DRAWS:
         raise InputError(f"draws must be at least {_FEWEST_DRAWS}.")
-    names, structure = fit.context.recipe.features.index, read_either(fitted_model(fit, model))
+    names, family = fit.context.recipe.features.index, family_of(fitted_model(fit, model))
+    structure, study, obstacles = family.structure, family.study, family.structure.obstacles()
+    for role, variable in structure.blocks.items():
+        if role != "gamma" and variable in obstacles:
+            raise too_general(obstacles[variable])
+    if not np.array_equal(family.required(structure.outcome), np.column_stack([study.time, study.event])):
+        raise InputError(
+            "The model's outcomes have been replaced. Build it again from a table that has them."
+        )
     masks = _as_masks(fit.subsets(_MOST_VISITED)["features"].to_dict() if subsets is None else subsets, names)
-    seeds = np.random.SeedSequence(
+    rng = np.random.default_rng(
         checked_seed(fit.context.settings["seed"] if random_seed is None else random_seed)
     )
 
     def sample(fixed: pm.Model) -> xr.Dataset:
-        runner = Runner(fixed, chains=_CHAINS, cores=1, sweeps=4, progressbar=False)
-        idata = runner.run(draws, runner.default_tune, seeds.spawn(1)[0], None)
-        if idata is None or runner.interrupted:
+        run = Run(
+            fixed,
+            choose_steps(fixed),
+            chains=_CHAINS,
+            cores=1,
+            sweeps=4,
+            random_seed=int(rng.integers(2**32)),
+        )
+        run.extend(draws)
+        if run.idata is None or run.settings["interrupted"]:
             raise KeyboardInterrupt
-        return idata["posterior"].to_dataset()
+        return run.idata["posterior"].to_dataset()
 
-    rng = np.random.default_rng(seeds.spawn(1)[0])
-    estimates = [
-        log_marginal_likelihood(fixed_subset(structure, mask, sample), rng) for mask in masks.values()
-    ]
+    estimates = [log_marginal_likelihood(family.with_subset(mask, sample), rng) for mask in masks.values()]
     log_marginal, error = np.array(estimates).T
     best = np.argmax(log_marginal)
     others, two_log_bf = np.arange(len(masks)) != best, 2 * (log_marginal[best] - log_marginal)
     log_prior = np.full(len(masks), np.nan)
-    if (prior := fit.context.prior) is not None and structure.blocks["gamma"] not in structure.obstacles():
+    if (prior := fit.context.prior) is not None and structure.blocks["gamma"] not in obstacles:
         log_prior[:] = [
             mask @ (prior.a + prior.b * (prior.graph @ mask.astype(float))) for mask in masks.values()
         ]

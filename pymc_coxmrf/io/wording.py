@@ -21,3 +21,8 @@ def counted(count: int | np.integer, noun: str) -> str:
 
 def source_name(layer: str) -> str:
     return f"layer {layer!r}" if layer else "the table"
+
+
+def span(values: np.ndarray) -> str:
+    """For example "0.5" or "0.1 to 0.5"."""
+    return " to ".join(dict.fromkeys(f"{value:.3g}" for value in (np.min(values), np.max(values))))

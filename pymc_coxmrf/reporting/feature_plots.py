@@ -8,9 +8,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.reporting import numbers, style
 from pymc_coxmrf.reporting.ranking import Features, leading, summary_of
-from pymc_coxmrf.results.draws import flat
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.selection import effect_table, hazard_ratios
+from pymc_coxmrf.sampling.draws import flat
 
 INCLUSION_ROWS, FOREST_ROWS = 20, 10
 _RATIOS = ["hazard_ratio", "hr_lower", "hr_upper", "hazard_ratio_mpm"]
@@ -89,8 +89,8 @@ def forest_table(
     recipe, posterior = fit.context.recipe, fit.idata["posterior"].to_dataset()
     shown = leading(summary_of(fit), features, FOREST_ROWS)
     groups = {
-        "beta": (recipe.features, shown.index),
-        "mandatory": (recipe.covariates, recipe.covariates.index),
+        "beta": (fit.context.terms("beta"), shown.index),
+        "mandatory": (fit.context.terms("mandatory"), recipe.covariates.index),
     }
     parts = []
     for variable, (terms, names) in groups.items():

@@ -12,9 +12,10 @@ from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting import numbers
 from pymc_coxmrf.reporting.figures import draw_figures
 from pymc_coxmrf.reporting.ranking import summary_of
-from pymc_coxmrf.results import diagnostics, display
+from pymc_coxmrf.results import display
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.storage import check_destination
+from pymc_coxmrf.sampling import diagnostics
 
 MOST_ROWS, MOST_FINDINGS = 1000, 25
 _SUBSETS = 5
@@ -44,10 +45,10 @@ def report(
         summary=summary,
         found=summary[summary["selected"] if has_pip else clear_of_one],
         mandatory=mandatory,
-        subsets=fit.subsets(_SUBSETS) if context.settings["model"] == "g-prior" else None,
+        subsets=fit.subsets(_SUBSETS) if context.model == "g-prior" else None,
         warnings=fit.warnings,
         converged=fit.converged,
-        notes=display.overview(context, posterior, summary, mandatory, fit.diagnostics).notes,
+        notes=display.overview(context, fit.idata, summary, mandatory, fit.diagnostics).notes,
         figures=draw_figures(fit, None if table is None else context.recipe.observe(table, layers)),
         largest_r_hat=diagnostics.LARGEST_R_HAT,
         smallest_ess=diagnostics.SMALLEST_ESS,

@@ -2,14 +2,14 @@
 
 import textwrap
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 import xarray as xr
 
 from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.results.context import Context
-from pymc_coxmrf.results.diagnostics import LARGEST_R_HAT, SMALLEST_ESS, shortfall
+from pymc_coxmrf.sampling.diagnostics import LARGEST_R_HAT, SMALLEST_ESS, shortfall
 
 _FEWEST_ROWS, _MOST_ROWS = 10, 25
 _SHOWN = ["pip", "pip_mcse", "prior_pip", "beta_mpm", "hazard_ratio", "hr_lower", "hr_upper"]
@@ -55,15 +55,15 @@ def _number(value: float) -> str:
 
 def overview(
     context: Context,
-    posterior: xr.Dataset,
+    idata: xr.DataTree,
     summary: pd.DataFrame,
     mandatory: pd.DataFrame,
     diagnostics: pd.DataFrame,
 ) -> Overview:
-    settings = context.settings
+    posterior = idata["posterior"].to_dataset()
     headline = (
-        f"{settings['model']} fit: {counted(settings['patients'], 'patient')}, "
-        f"{counted(settings['events'], 'event')}, {counted(len(summary), 'feature')}."
+        f"{context.model} fit: {counted(context.patients, 'patient')}, "
+        f"{counted(context.events, 'event')}, {counted(len(summary), 'feature')}."
     )
     selected = int(summary["selected"].sum()) if "selected" in summary else None
     if selected is not None:
@@ -74,13 +74,13 @@ def overview(
         "Mandatory covariates": mandatory,
     }
     notes = {
-        "Diagnostics": _diagnostics(diagnostics, posterior) + settings["steps"],
-        "Priors": settings["priors"],
+        "Diagnostics": _diagnostics(diagnostics, posterior) + list(context.step_notes),
+        "Priors": list(context.prior_notes),
         "Data": list(context.account),
     }
     return Overview(
         headline,
-        warnings(context, diagnostics, posterior),
+        warnings(context, diagnostics, idata),
         {title: table.filter(_SHOWN) for title, table in tables.items() if len(table)},
         {title: sentences for title, sentences in notes.items() if sentences},
     )
@@ -106,8 +106,10 @@ def _diagnostics(diagnostics: pd.DataFrame, posterior: xr.Dataset) -> list[str]:
     return sentences
 
 
-def warnings(context: Context, diagnostics: pd.DataFrame, posterior: xr.Dataset) -> list[str]:
-    found, sample = [OWN_DESIGN] if context.has_own_design else [], context.prior_sample
+def warnings(context: Context, diagnostics: pd.DataFrame, idata: xr.DataTree) -> list[str]:
+    posterior = idata["posterior"]
+    stats: Any = idata.children.get("sample_stats", {})
+    found, sample = [OWN_DESIGN] if context.unscaled else [], context.prior_sample
     if sample is not None and (favoured := int((sample.inclusion > 0.5).sum())):
         found.append(
             f"The prior alone selects {counted(favoured, 'feature')}, before seeing any outcome. "
@@ -119,7 +121,7 @@ def warnings(context: Context, diagnostics: pd.DataFrame, posterior: xr.Dataset)
         )
     if context.settings["interrupted"]:
         found.append("Sampling was interrupted; these are the draws made until then.")
-    if divergences := context.settings["divergences"]:
+    if "diverging" in stats and (divergences := int(stats["diverging"].sum())):
         found.append(
             f"NUTS had {counted(divergences, 'divergence')}. Reparametrise the terms that you added."
         )

@@ -17,13 +17,12 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import listed
-from pymc_coxmrf.model.gprior.timeline import Process
 from pymc_coxmrf.results import display, selection, storage
 from pymc_coxmrf.results.context import Context
-from pymc_coxmrf.results.diagnostics import diagnose, monte_carlo_error
-from pymc_coxmrf.results.draws import flat
 from pymc_coxmrf.results.prediction import MOST_DRAWS, Prediction, as_offset
 from pymc_coxmrf.results.residual import ResidualPrediction
+from pymc_coxmrf.sampling.diagnostics import diagnose, monte_carlo_error
+from pymc_coxmrf.sampling.draws import flat
 
 log = logging.getLogger("pymc_coxmrf")
 
@@ -50,7 +49,7 @@ class Fit:
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """One row per selectable feature, likeliest first. docs/results.md explains the columns."""
-        terms, posterior = self.context.recipe.features, self._posterior
+        terms, posterior = self.context.terms("beta"), self._posterior
         table = selection.effect_table(self._draws("beta"), terms, level)
         if "gamma" not in posterior:
             return table.sort_values("beta_mean", key=abs, ascending=False).rename_axis("feature")
@@ -70,7 +69,7 @@ class Fit:
 
     def mandatory_summary(self, level: float = 0.95) -> pd.DataFrame:
         """One row per mandatory covariate."""
-        table = selection.effect_table(self._draws("mandatory"), self.context.recipe.covariates, level)
+        table = selection.effect_table(self._draws("mandatory"), self.context.terms("mandatory"), level)
         return table.rename_axis("covariate")
 
     def select(self, rule: str = "mpm", level: float | None = None) -> list[str]:
@@ -122,7 +121,7 @@ class Fit:
     @property
     def warnings(self) -> list[str]:
         """Reasons not to take the results at face value."""
-        return display.warnings(self.context, self.diagnostics, self._posterior)
+        return display.warnings(self.context, self.diagnostics, self.idata)
 
     def predict(
         self,
@@ -142,13 +141,13 @@ class Fit:
         patients who are absent from a layer are left out. A g-prior fit also takes the method "paper", Lee's
         formula, which uses the baseline's prior in place of its posterior.
         """
-        process = self.context.settings.get("process")
+        process = self.context.process
         if method not in ("average", "mpm") and not (process and method == "paper"):
             raise InputError(
                 f"method must be 'average' or 'mpm', or 'paper' for a g-prior fit, not {method!r}."
             )
         context, draws = self.context, [self._draws(name) for name in ("beta", "mandatory", "h")]
-        if context.has_own_design:
+        if context.unscaled:
             raise InputError(display.OWN_DESIGN)
         if offset is None and context.has_offset:
             raise InputError(
@@ -169,13 +168,11 @@ class Fit:
             rows = [np.ascontiguousarray(part[kept], dtype=float) for part in (*draws, offsets)]
         beta, mandatory, hazard, offsets = rows
         parts = design, context.grid, beta, mandatory, hazard, offsets, extrapolate
-        if process is None:
+        if "sigma2" not in self._posterior:
             return Prediction(*parts)
         sigma2 = self._draws("sigma2")
         sigma = np.sqrt(sigma2.mean(keepdims=True) if method == "mpm" else sigma2[kept])
-        return ResidualPrediction(
-            *parts, sigma=sigma, process=Process(*process) if method == "paper" else None
-        )
+        return ResidualPrediction(*parts, sigma=sigma, process=process if method == "paper" else None)
 
     def predict_risk(self, table: Table, **options: Any) -> pd.Series:
         """Short for `predict(table, **options).risk()`."""
@@ -196,7 +193,7 @@ class Fit:
     def overview(self) -> display.Overview:
         """The parts of the short summary that a fit shows of itself."""
         return display.overview(
-            self.context, self._posterior, self.summary(), self.mandatory_summary(), self.diagnostics
+            self.context, self.idata, self.summary(), self.mandatory_summary(), self.diagnostics
         )
 
     def __repr__(self) -> str:

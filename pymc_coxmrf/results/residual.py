@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pymc_coxmrf._typing import Floats, Ints
-from pymc_coxmrf.model.gprior.timeline import Process
+from pymc_coxmrf.baseline.timeline import Process
 from pymc_coxmrf.results.prediction import Prediction
 
 # The trapezoid rule covers this many SDs each way. Nodes 1 apart in log-risk give survival to about 1e-4.

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs.names import gene_keys
-from pymc_coxmrf.model.mrf_prior import PriorSample
-from pymc_coxmrf.results.diagnostics import monte_carlo_error
-from pymc_coxmrf.results.draws import flat
+from pymc_coxmrf.mrf.fixed_prior import PriorSample
+from pymc_coxmrf.sampling.diagnostics import monte_carlo_error
+from pymc_coxmrf.sampling.draws import flat
 from pymc_coxmrf.study.graph.pairing import feature_genes
 
 DEFAULT_LEVELS = {"mpm": 0.5, "fdr": 0.1, "ci": 0.95, "snc": 0.5}

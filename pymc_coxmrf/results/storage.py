@@ -9,15 +9,19 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
+from pymc_coxmrf.baseline.timeline import Process
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.files import FilePath
-from pymc_coxmrf.model.mrf_prior import MRFPrior, PriorSample
+from pymc_coxmrf.mrf.fixed_prior import MRFPrior, PriorSample
 from pymc_coxmrf.results.context import Context
 from pymc_coxmrf.study.grid import TimeGrid
 from pymc_coxmrf.study.recipe import Recipe
 
 FORMAT_VERSION = 1
 _GROUP = "coxmrf"
+# The context's fields that are kept beside the run's settings, by their names in the file.
+_FACTS = {name: name for name in ("model", "patients", "events", "versions", "process", "unscaled")}
+_FACTS |= {"priors": "prior_notes", "steps": "step_notes"}
 
 
 def check_destination(path: FilePath) -> None:
@@ -82,7 +86,8 @@ def _from_sparse(node: Any) -> csr_array:
 
 def _to_tree(context: Context) -> xr.DataTree:
     grid, prior, sample = context.grid, context.prior, context.prior_sample
-    text = {"settings": json.dumps(context.settings), "account": json.dumps(context.account)}
+    facts = {key: getattr(context, field) for key, field in _FACTS.items()}
+    text = {"settings": json.dumps(facts | dict(context.settings)), "account": json.dumps(context.account)}
     groups: dict[str, Any] = {
         "/": _arrays(text | {"has_offset": int(context.has_offset)}, mpm_hazard=context.mpm_hazard),
         "recipe": context.recipe.to_tree(),
@@ -112,8 +117,16 @@ def _from_tree(tree: Any) -> Context:
             sample["inclusion"].to_numpy(), sample["draws"].to_numpy(), bool(sample.attrs["mixed"])
         )
     cuts, starts, follow_up = (grid[name].to_numpy() for name in ("cuts", "stratum_starts", "follow_up"))
+    settings, recipe = json.loads(tree.attrs["settings"]), Recipe.from_tree(tree["recipe"])
+    # Format 1 marks coefficients of unknown units by their scales alone.
+    frames = {"beta": recipe.features, "mandatory": recipe.covariates}
+    settings.setdefault("unscaled", [name for name, terms in frames.items() if terms["scale"].hasnans])
+    facts = {field: settings.pop(key, None) for key, field in _FACTS.items()}
+    facts = {field: tuple(value) if isinstance(value, list) else value for field, value in facts.items()}
+    facts["process"] = facts["process"] and Process(*facts["process"])
     return Context(
-        recipe=Recipe.from_tree(tree["recipe"]),
+        **facts,
+        recipe=recipe,
         grid=TimeGrid(cuts, starts, follow_up, bool(grid.attrs["grouped"])),
         graph=_from_sparse(tree["graph"]),
         positions=tree["graph"]["positions"].to_numpy(),
@@ -122,5 +135,5 @@ def _from_tree(tree: Any) -> Context:
         prior_sample=sample,
         mpm_hazard=tree["mpm_hazard"].to_numpy(),
         has_offset=bool(tree.attrs["has_offset"]),
-        settings=json.loads(tree.attrs["settings"]),
+        settings=settings,
     )

@@ -7,9 +7,9 @@ import pytest
 from scipy.special import digamma
 
 import pymc_coxmrf as cm
+from tests.cox.test_joint_distribution import GRAPH, A
 from tests.gprior.oracle import PRIORS, regular_probabilities, with_mandatory
 from tests.problems import OUTCOME, all_subsets, assert_mean, cohort
-from tests.sampling.test_joint_distribution import GRAPH, A
 
 ETA, KAPPA, ATOMS = 1.2, 1.5, 100
 

@@ -7,12 +7,12 @@ import pytest
 from scipy import integrate, stats
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.kernels.integrated import draw_baselines
-from pymc_coxmrf.kernels.sweep import hold
-from pymc_coxmrf.model.gprior.likelihood import draw_outcomes
-from pymc_coxmrf.model.gprior.timeline import Process, lay_out
-from pymc_coxmrf.model.parameters import INTERPRETED
-from pymc_coxmrf.steps.integrated import on_timeline
+from pymc_coxmrf.baseline.integrated import on_timeline
+from pymc_coxmrf.baseline.kalbfleisch import draw_outcomes
+from pymc_coxmrf.baseline.kernels.integrated import draw_baselines
+from pymc_coxmrf.baseline.timeline import Process, lay_out
+from pymc_coxmrf.cox.kernels.sweep import hold
+from pymc_coxmrf.sampling.parameters import INTERPRETED
 from tests.gprior import oracle
 from tests.oracle import standardised
 from tests.problems import OUTCOME, assert_mean, cohort

@@ -61,7 +61,7 @@ def test_a_prior_that_wants_more_features_than_patients_stops_at_full_rank():
     fit = cm.fit_gprior(frame, **OUTCOME, priors=cm.GPriors(inclusion=0.45), draws=200, **QUIET)
     assert fit.idata.posterior["model_size"].max() == 9
     assert np.isfinite(fit.idata.posterior["beta"]).all()
-    assert "more than 9 features are singular" in " ".join(fit.context.settings["priors"])
+    assert "more than 9 features are singular" in " ".join(fit.context.prior_notes)
 
 
 def declared(frame, sigma2, c):

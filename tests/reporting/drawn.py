@@ -26,5 +26,5 @@ def varied(fit, settings=None, **context):
 def without_indicators(fit):
     idata = fit.idata.copy()
     idata["posterior"] = idata["posterior"].to_dataset().drop_vars(["gamma", "model_size"])
-    plain = varied(fit, {"priors": []}, prior=None, prior_sample=None)
+    plain = varied(fit, prior_notes=(), prior=None, prior_sample=None)
     return cm.Fit(idata, plain.context)

@@ -79,7 +79,7 @@ def test_methods_of_the_default_model(page):
 
 def test_methods_of_the_g_prior(fit, text_of):
     prior = fit.context.prior._replace(graph=csr_array((30, 30)))
-    methods = words(text_of(varied(fit, {"model": "g-prior"}, prior=prior)), "#methods")
+    methods = words(text_of(varied(fit, model="g-prior", prior=prior)), "#methods")
     assert all(phrase in methods for phrase in ["had a g-prior", "(Lee, 2004)", "No graph informed"])
     assert not any(phrase in methods for phrase in ["Hermansen", "spike-and-slab", "grouped"])
 

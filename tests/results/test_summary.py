@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.results.diagnostics import diagnose, monte_carlo_error
 from pymc_coxmrf.results.selection import within_false_discovery_rate
+from pymc_coxmrf.sampling.diagnostics import diagnose, monte_carlo_error
 from tests import oracle
 from tests.problems import (
     OUTCOME,

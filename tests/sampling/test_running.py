@@ -12,7 +12,7 @@ import pytest
 import xarray as xr
 
 import pymc_coxmrf as cm
-from pymc_coxmrf import fitting
+from pymc_coxmrf import api
 from tests.problems import OUTCOME, QUIET, REFERENCE, clique, cohort, small_model, table
 
 
@@ -101,7 +101,7 @@ def test_ctrl_c_keeps_the_draws_so_far():
 
 
 def test_the_default_run_is_lengthened_until_it_converges(model, monkeypatch):
-    monkeypatch.setattr(fitting, "DRAWS", 400)
+    monkeypatch.setattr(api, "DRAWS", 400)
     options = QUIET | {"sweeps": 1}
     assert not cm.sample(model, draws=400, **options).converged
     fit = cm.sample(model, **options)
@@ -110,9 +110,9 @@ def test_the_default_run_is_lengthened_until_it_converges(model, monkeypatch):
 
 
 def test_a_run_that_cannot_converge_stops_at_the_limit_and_says_what_to_do(model, monkeypatch):
-    monkeypatch.setattr(fitting, "DRAWS", 20)
+    monkeypatch.setattr(api, "DRAWS", 20)
     fit = cm.sample(model, tune=20, sweeps=1, **QUIET)
-    assert fit.context.settings["sweeps"] == fitting.LONGEST_RUN
+    assert fit.context.settings["sweeps"] == api.LONGEST_RUN
     assert "Not converged" in repr(fit)
     assert "cm.resume(fit, draws=" in fit.warnings[0]
 

@@ -1,0 +1,1 @@
+"""The baseline hazard and the likelihood."""

@@ -1,0 +1,1 @@
+"""The likelihood on plain arrays."""

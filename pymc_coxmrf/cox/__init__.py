@@ -1,0 +1,1 @@
+"""The Cox-MRF model of Hermansen et al. (2025)."""

@@ -1,0 +1,69 @@
+"""The settings of the Cox-MRF model's priors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pymc_coxmrf.cox.coefficients import MANDATORY_SD
+from pymc_coxmrf.errors import InputError
+
+SLAB_SD = 0.5
+BACKGROUND_SD = 1.0
+# A learned spike stays this many times narrower than the slab, or γ would change its meaning.
+SLAB_OVER_SPIKE = 8.0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Priors:
+    """A value that is given is used exactly; one that is left out is chosen from the data.
+
+    All but `expected_features` and `background_sd` may also be PyMC variables, or objects with a
+    `create_variable(name)` method. Coefficients are log hazard ratios per SD of the feature.
+
+    Parameters
+    ----------
+    expected_features
+        How many features you expect to matter. It sets `a`.
+    a, b
+        p(γ) ∝ exp(aᵀγ + b·γᵀGγ). A given `b` applies to the graph's own weights.
+    b_between
+        With subgroups, the b of the edges that join one feature across groups; `b` is then within groups.
+    tau
+        The spike's SD; 0 for a point mass. It is learned unless `tau` or `c` is given.
+    c, slab_sd
+        The slab's SD, as a multiple of `tau` or outright.
+    background_sd
+        The scale of the half-normal prior on √p·τ, the SD that excluded features add to the log hazard.
+    a0, eta, kappa
+        The weight of the baseline's gamma process, and its mean eta·t^kappa.
+    mandatory_sd
+        The prior SD of the mandatory coefficients.
+    """
+
+    expected_features: float | None = None
+    a: Any = None
+    b: Any = None
+    b_between: Any = None
+    tau: Any = None
+    c: Any = None
+    slab_sd: Any = None
+    background_sd: float | None = None
+    a0: Any = 2.0
+    eta: Any = None
+    kappa: Any = None
+    mandatory_sd: Any = MANDATORY_SD
+
+    def __post_init__(self) -> None:
+        rivals = [
+            ("a", "expected_features"),
+            ("c", "slab_sd"),
+            ("tau", "background_sd"),
+            ("c", "background_sd"),
+        ]
+        for first, second in rivals:
+            if getattr(self, first) is not None and getattr(self, second) is not None:
+                raise InputError(f"Give {first} or {second}, not both.")
+
+    @classmethod
+    def paper(cls) -> "Priors":
+        """The values of Hermansen et al. (2025). On a real pathway they select features from noise."""
+        return cls(a=-4.0, b=1.0, tau=0.0375, c=20.0, a0=2.0)

@@ -1,0 +1,1 @@
+"""The g-prior model of Lee (2004)."""

@@ -1,0 +1,151 @@
+"""What is particular to a fit of the g-prior model."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pymc as pm
+import xarray as xr
+from scipy import stats
+
+from pymc_coxmrf._typing import Bools, Floats
+from pymc_coxmrf.baseline.integrated import on_timeline
+from pymc_coxmrf.baseline.kalbfleisch import Kalbfleisch
+from pymc_coxmrf.baseline.kernels.integrated import draw_baselines
+from pymc_coxmrf.baseline.marginal import Latent
+from pymc_coxmrf.baseline.timeline import Process, Timeline, lay_out
+from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.gprior.kernels.span import new_span, rebuild, regress
+from pymc_coxmrf.gprior.risks import LatentRisk
+from pymc_coxmrf.results.family import Family, TrainingSummary
+from pymc_coxmrf.results.selection import mpm_coefficients
+from pymc_coxmrf.sampling.draws import evaluate_draws, flat
+from pymc_coxmrf.sampling.kernels.metropolis import hold
+from pymc_coxmrf.sampling.parameters import fixed_value
+from pymc_coxmrf.sampling.structure import Structure, unwrapped
+
+_MPM_DRAWS = 500
+_NOTABLE_SHARE = 0.01
+
+
+class GPrior(Family):
+    name = "g-prior"
+
+    @staticmethod
+    def declared_in(structure: Structure) -> bool:
+        return "process" in structure.inputs("likelihood")
+
+    @property
+    def process(self) -> Process:
+        return Process(*map(float, self.structure.fixed(self.structure.inputs("likelihood")["process"])))
+
+    @property
+    def timeline(self) -> Timeline:
+        return lay_out(self.structure.fixed(self.structure.outcome), self.process)
+
+    def check_names(self) -> None:
+        named, parts, risk = self.model.named_vars, self.structure.inputs("W"), self.structure.blocks.get("W")
+        if self.structure.inputs("likelihood")["predictor"] is not risk:
+            raise InputError(
+                "For a fit, cm.Kalbfleisch needs a free cm.LatentRisk with nothing added. Use pm.sample."
+            )
+        if named.get("W") is not risk:
+            raise InputError('The latent log-risks must be named "W".')
+        if unwrapped(named.get("gamma")) is not unwrapped(parts["gamma"]):
+            raise InputError('The indicators must be a variable named "gamma".')
+        if "sigma2" in named and unwrapped(named["sigma2"]) is not unwrapped(parts["sigma2"]):
+            raise InputError('Only the residual variance may be named "sigma2".')
+        if taken := sorted({"beta", "mandatory", "h"} & set(named)):
+            raise InputError(f'A g-prior fit adds its own "{taken[0]}" to the draws. Rename that variable.')
+
+    def describe_priors(self) -> list[str]:
+        parts, sample = self.structure.inputs("W"), self.prior_sample
+        variance = self.in_words(parts["sigma2"])
+        if hyperprior := self.structure.inputs("sigma2"):
+            variance = f"InverseGamma({', '.join(map(self.in_words, hyperprior.values()))})"
+        sentences = [
+            f"Coefficients: g-prior with c {self.in_words(parts['c'])}; residual variance {variance}.",
+            f"Baseline: gamma process with weight {self.process.a0:.3g}.",
+        ]
+        room = len(self.study.time) - 1 - self.study.covariates.shape[1]
+        if sample is not None and np.mean(sample.draws.sum(axis=1) > room) > _NOTABLE_SHARE:
+            sentences.append(
+                f"Subsets of more than {room} features are singular and so ruled out, "
+                "which the prior inclusion probabilities do not allow for."
+            )
+        return sentences
+
+    def summarise(self, posterior: xr.Dataset, seed: int) -> TrainingSummary:
+        """Put β, the mandatory coefficients and the baseline's increments into the posterior."""
+        model, study, parts, line = self.model, self.study, self.structure.inputs("W"), self.timeline
+        rng, features = np.random.default_rng(seed), study.features.shape[1]
+        risk, gamma = (
+            np.array(flat(posterior["W"]), order="C"),
+            (flat(posterior["gamma"]) != 0).astype(np.int8),
+        )
+        sigma2, c = (evaluate_draws(model, posterior, parts[name])[:, None] for name in ("sigma2", "c"))
+        rows = np.require(fixed_value(model, parts["rows"]), float, ["C", "W"])
+
+        # Regressing this on Xγ gives N(V·XγᵀW, σ²V), with V = c/(1 + c)·(XγᵀXγ)⁻¹.
+        targets = c / (1 + c) * risk + np.sqrt(c / (1 + c) * sigma2) * rng.standard_normal(risk.shape)
+        coefficients = np.zeros((len(risk), len(rows)))
+        regress(coefficients, new_span(*rows.shape), rows, gamma, targets)
+        integrated, generators = on_timeline(line, self.process.a0), hold(rng)
+
+        def baselines(predictors: Floats) -> Floats:
+            return draw_baselines(integrated.likelihood, integrated.deaths, predictors, generators)
+
+        shape = posterior.sizes["chain"], posterior.sizes["draw"]
+        posterior["sigma2"] = ("chain", "draw"), np.array(sigma2).reshape(shape)
+        for name, dimension, labels, values in [
+            ("beta", "feature", study.coords["feature"], coefficients[:, :features]),
+            ("mandatory", "covariate", study.coords["covariate"], coefficients[:, features:]),
+            ("h", "stretch", np.arange(len(line.shapes)), baselines(risk)),
+        ]:
+            if len(labels):
+                posterior[name] = ("chain", "draw", dimension), values.reshape(*shape, -1)
+                posterior.coords[dimension] = np.asarray(labels)
+
+        # The median probability model's baseline keeps each draw's residuals, and exchanges its coefficients.
+        kept = slice(None, None, -(-len(risk) // _MPM_DRAWS))
+        shift = (mpm_coefficients(posterior) - coefficients[kept, :features]) @ rows[:features]
+        mpm_hazard = baselines(risk[kept] + shift).mean(axis=0)
+        return TrainingSummary(
+            line.grid, integrated.log_likelihoods(risk), None, mpm_hazard, process=self.process
+        )
+
+    def with_subset(self, subset: Bools, sample: Callable[[pm.Model], xr.Dataset]) -> Latent:
+        structure, study, process, parts = (
+            self.structure,
+            self.study,
+            self.process,
+            self.structure.inputs("W"),
+        )
+        c, rows = self.required(parts["c"]), np.require(self.required(parts["rows"]), float, ["C", "W"])
+        gamma, span, patients = subset.astype(np.int8), new_span(*rows.shape), len(study.time)
+        if not rebuild(span, rows, gamma):
+            raise InputError("A subset's features and the mandatory covariates are linearly dependent.")
+        projection, identity = span.columns[: span.size[0]].T @ span.duals[: span.size[0]], np.eye(patients)
+        learned = "sigma2" in structure.blocks
+        inputs = structure.inputs("sigma2").values() if learned else [parts["sigma2"]]
+        settings = [self.required(part) for part in inputs]
+        with pm.Model(coords=study.coords, model=None) as model:
+            risk = LatentRisk(
+                "W", gamma, pm.InverseGamma("sigma2", *settings) if learned else settings[0], study, c=c
+            )
+            Kalbfleisch("outcome", risk, study, process.a0, eta=np.exp(process.log_eta), kappa=process.kappa)
+        draws, unit = sample(model), 1.0 if learned else np.sqrt(settings[0])
+        u = draws["W"].to_numpy() @ (identity + (1 / np.sqrt(1 + c) - 1) * projection) / unit
+
+        def log_prior(log_sigma: Floats) -> Floats:
+            density = stats.invgamma.logpdf(np.exp(2 * log_sigma), settings[0], scale=settings[1])
+            return np.asarray(density + 2 * log_sigma + np.log(2))
+
+        return Latent(
+            on_timeline(self.timeline, process.a0),
+            np.zeros(patients),
+            unit * (identity + (np.sqrt(1 + c) - 1) * projection),
+            np.full(patients, learned),
+            log_prior if learned else None,
+            u,
+            np.log(draws["sigma2"].to_numpy()) / 2 if learned else np.zeros(u.shape[:2]),
+        )

@@ -1,0 +1,53 @@
+"""One step of the g-prior sampler: several sweeps over γ, W and σ²."""
+
+import numpy as np
+
+from pymc_coxmrf.baseline.kernels.integrated import draw_jumps
+from pymc_coxmrf.baseline.kernels.likelihood import draw_event_fractions, evaluate
+from pymc_coxmrf.gprior.kernels.latent import draw_variance, rescale, update_risks
+from pymc_coxmrf.gprior.kernels.selection import add_inclusion, flip_and_swap, flip_cluster
+from pymc_coxmrf.gprior.kernels.span import rebuild
+from pymc_coxmrf.gprior.kernels.state import Chain
+from pymc_coxmrf.mrf.kernels import attracts
+from pymc_coxmrf.sampling.kernels.compiling import kernel
+from pymc_coxmrf.sampling.kernels.metropolis import adapted
+from pymc_coxmrf.sampling.kernels.vectors import add_scaled
+
+_LEAPFROG_TARGET, _RESCALING_TARGET = 0.8, 0.44
+
+
+@kernel
+def run_sweeps(chain: Chain, sweeps: int, tuning: bool, generators: list[np.random.Generator]) -> bool:
+    """Update the chain in place. Returns False at once if γ is singular and may not be moved."""
+    rng, scalars, likelihood, position = generators[0], chain.scalars, chain.likelihood, chain.position
+    clusters = attracts(chain.field)
+    for _ in range(sweeps):
+        if not (rebuild(chain.span, chain.rows, chain.gamma) or chain.moves_gamma):
+            return False
+        # An exact draw of the deaths' latent fractions, given which the likelihood has a closed form.
+        draw_jumps(likelihood, chain.deaths, position.risk, rng)
+        draw_event_fractions(likelihood, position.risk, rng)
+        scalars.log_likelihood = evaluate(likelihood, position.risk, position.gradient)
+        if chain.moves_gamma:
+            flip_and_swap(chain, rng)
+            if clusters:
+                flip_cluster(chain, rng)
+        log_ratio, count = update_risks(chain, rng), scalars.tuned_sweeps
+        if tuning:
+            scalars.leapfrog_step = min(
+                adapted(scalars.leapfrog_step, log_ratio, _LEAPFROG_TARGET, count), 1.0
+            )
+            scalars.tuned_sweeps += 1
+        if not chain.moves_sigma2:
+            continue
+        draw_variance(chain, rng)
+        residual = rescale(chain, scalars.residual_step, False, rng)
+        overall = rescale(chain, scalars.overall_step, True, rng)
+        if tuning:
+            scalars.residual_step = adapted(scalars.residual_step, residual, _RESCALING_TARGET, count)
+            scalars.overall_step = adapted(scalars.overall_step, overall, _RESCALING_TARGET, count)
+    if tuning and chain.moves_gamma:
+        add_inclusion(chain.totals.inclusion, chain)
+        add_scaled(chain.totals.risk, 1.0, position.risk)
+        scalars.tuned_scans += 1
+    return True

@@ -1,1 +1,0 @@
-"""PyMC blocks, the priors' settings, and their calibration."""

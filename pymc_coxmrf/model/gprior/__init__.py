@@ -1,1 +1,0 @@
-"""Lee's g-prior model."""

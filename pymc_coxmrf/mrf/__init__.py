@@ -1,0 +1,1 @@
+"""The inclusion indicators and their Markov random field prior."""

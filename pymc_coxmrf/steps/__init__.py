@@ -1,1 +1,0 @@
-"""PyMC step methods: thin wrappers over the kernels."""

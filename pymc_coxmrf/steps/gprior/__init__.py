@@ -1,1 +1,0 @@
-"""The step method of the g-prior model."""
