@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -24,8 +23,7 @@ def trace(fit: Fit, *, ax: Axes | Sequence[Axes] | None = None) -> list[Axes]:
 
     A chain of more than 1,000 draws is thinned.
     """
-    # Here, since they take a second to import.
-    import arviz_plots
+    # Here, so that the report, which brings its own figures, never chooses a backend.
     import matplotlib.pyplot as plt
 
     names = traced(fit)
@@ -38,22 +36,9 @@ def trace(fit: Fit, *, ax: Axes | Sequence[Axes] | None = None) -> list[Axes]:
         raise InputError(f"ax must hold one axes for each of {', '.join(names)}.")
     draws = fit.idata["posterior"].to_dataset()[names]
     draws = draws.thin(draw=-(-draws.sizes["draw"] // _MOST_DRAWS))
-    plots = xr.Dataset(
-        {name: ((), np.array(panel, object)) for name, panel in zip(names, panels, strict=True)}
-    )
-    collection = arviz_plots.PlotCollection(
-        draws,
-        xr.DataTree.from_dict({"plot": plots}),
-        aes={"color": ["chain"], "overlay": ["chain"]},
-        color=list(style.PALETTE),
-        backend="matplotlib",
-    )
-    arviz_plots.plot_trace(
-        xr.DataTree.from_dict({"posterior": draws}),
-        plot_collection=collection,
-        visuals={"trace": {"width": 0.5, "alpha": 0.7}, "title": False, "xlabel": False, "ticklabels": False},
-    )
     for name, panel in zip(names, panels, strict=True):
+        panel.set_prop_cycle(color=style.PALETTE)
+        panel.plot(draws["draw"], draws[name].T, linewidth=0.5, alpha=0.7)
         panel.set_ylabel(_TRACED[name])
         panel.yaxis.set_major_locator(MaxNLocator(5, integer=True))
         panel.margins(x=0)

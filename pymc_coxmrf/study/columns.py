@@ -8,7 +8,7 @@ import pandas as pd
 
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.io.tables.cells import as_label, as_labels
+from pymc_coxmrf.io.tables.cells import are_numbers, as_label, as_labels
 from pymc_coxmrf.io.wording import listed
 
 NUMERIC_KINDS = "fiub"
@@ -57,11 +57,10 @@ def is_meant_as_numbers(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "Mm" or column.isna().all():
         return False
     text = as_labels(column.dropna())
-    plain = text.str.fullmatch(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
     decorated = text.str.fullmatch(r"[<>≤≥=~$€£('+\- ]*\d[\d.,'’\s]*\D*")
     is_date = text.str.fullmatch(r"\d\d?\.\d\d?\.\d{2,4}")
     many = text[decorated & ~is_date].nunique() > MAX_DIGIT_LED_LEVELS
-    return bool(plain.mean() >= 0.5 or many)
+    return bool(are_numbers(text).mean() >= 0.5 or many)
 
 
 def find_levels(column: pd.Series, source: str) -> tuple[str, ...]:

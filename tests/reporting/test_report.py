@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 
 import pymc_coxmrf as cm
 from pymc_coxmrf.reporting import numbers, report
-from pymc_coxmrf.reporting.groups import observed_patients
 from pymc_coxmrf.reporting.spreadsheets import write_csv
 from tests.reporting.conftest import ODD
 from tests.reporting.drawn import varied, without_indicators
@@ -58,7 +57,7 @@ def test_only_new_patients_are_split_by_risk(page, fit, frame):
         return " ".join(fromstring(b64decode(url.partition(",")[2])).itertext())
 
     assert "All (200 patients" in text_in(page.select_one("#survival img")["src"])
-    new = observed_patients(fit, frame.add_prefix("new", axis=0), None)
+    new = fit.context.recipe.observe(frame.add_prefix("new", axis=0), None)
     images = report.draw_figures(fit, new)
     assert "survival" not in images
     assert "High risk (100 patients" in text_in(images["risk_groups"])
