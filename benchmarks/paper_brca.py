@@ -6,9 +6,11 @@ selection frequencies to the folder. The data are not the paper's own matrix.
 
 import argparse
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import networkx as nx
 import pandas as pd
+from defusedxml import ElementTree
 
 import pymc_coxmrf as cm
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
@@ -22,6 +24,22 @@ FILTERS = {"expr": cm.Preprocessing(variance_share=0.1), "mut": cm.Preprocessing
 SETTINGS = {"defaults": {}, "paper's priors": {"priors": cm.Priors.paper(), "method": "mpm"}}
 # The paper's Table 3, whose two model rows are swapped in print.
 PUBLISHED = {"published: input": (180, 213), "published: KEGG graph": (94, 4), "published: no graph": (0, 1)}
+
+
+def papers_graph(kgml, ids):
+    """The pathway by the paper's rule, which has no edges within complexes or through compounds."""
+    pathway = ElementTree.parse(kgml).getroot()
+    genes = {entry.get("id"): entry.get("name").split() for entry in pathway.iterfind("entry[@type='gene']")}
+    for group in pathway.iterfind("entry[@type='group']"):
+        parts = [part.get("id") for part in group.iter("component")]
+        genes[group.get("id")] = [gene for part in parts for gene in genes.get(part, [])]
+    lines = [gene for own in genes.values() for gene in own]
+    for relation in pathway.iterfind("relation"):
+        first, second = (genes.get(relation.get(end), []) for end in ("entry1", "entry2"))
+        lines += [f"{one} pp {other}" for one in first for other in second if first is not second]
+    with TemporaryDirectory() as folder:
+        Path(folder, "pathway.sif").write_text("\n".join(lines), encoding="utf-8")
+        return cm.read_graph(Path(folder, "pathway.sif"), ids=ids)
 
 
 def selected_from_noise(patients, graph, data, args):
@@ -110,7 +128,7 @@ def main():
         cm.read_table(args.data / f"tcga_brca/{name}.csv.gz")
         for name in ("clinical", "expr_agilent", "mutations")
     )
-    graph = cm.read_graph(args.data / "graphs/hsa05224.xml", ids=args.data / "entrez_symbol.csv.gz")
+    graph = papers_graph(args.data / "graphs/hsa05224.xml", args.data / "entrez_symbol.csv.gz")
     women = clinical[(clinical["sex"] == "Female") & (clinical["time"] >= LEAST_FOLLOW_UP)]
     cohorts, parts = {"basal": women[women["pam50"] == "Basal"], "all": women}, []
     for name in args.cohorts:

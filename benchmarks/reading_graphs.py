@@ -1,4 +1,6 @@
-"""CPU time to read and match a large network, as a multiple of pandas' bare read of the same file.
+"""CPU time to read and match a large network, beside two floors.
+
+They are pandas' bare read of the file, and networkx building a graph from edges that are already in a list.
 
 Run with `python benchmarks/reading_graphs.py [EDGES]`.
 """
@@ -7,8 +9,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -34,15 +38,21 @@ def compare(path: Path, features: pd.DataFrame) -> None:
     def matching() -> object:
         return match_graph(loaded, features, features)
 
+    def floor() -> object:
+        return nx.Graph().add_weighted_edges_from(edges)
+
     loaded = load_graph(path)
-    # Taken in turns, so that a busy moment affects all three.
-    rounds = [[cpu_seconds(task) for task in (bare, matching, arrays)] for _ in range(5)]
-    pandas, match_only, ours = np.min(rounds, axis=0)
-    networkx = cpu_seconds(lambda: match_graph(read_graph(path), features, features))
+    names = loaded.nodes.index.to_numpy(object)
+    edges = list(zip(names[loaded.first], names[loaded.second], loaded.weights.tolist(), strict=True))
+    # Taken in turns, so that a busy moment affects them all.
+    tasks = bare, matching, arrays, floor, partial(read_graph, path)
+    pandas, match_only, ours, networkx, read = np.min(
+        [list(map(cpu_seconds, tasks)) for _ in range(3)], axis=0
+    )
     print(
         f"{path.name:14} pandas {pandas:.2f} s   load_graph and match {ours:.2f} s ({ours / pandas:.1f}×, "
         f"of which matching {match_only / pandas:.1f}×)   "
-        f"via networkx {networkx:.1f} s ({networkx / pandas:.0f}×)"
+        f"networkx {networkx:.2f} s   read_graph {read:.2f} s ({read / networkx:.2f}× networkx)"
     )
 
 

@@ -1,5 +1,6 @@
 """Between the edge table and the graphs that users hold: networkx graphs and matrices."""
 
+from itertools import pairwise
 from os import PathLike
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs.edges import EdgeTable, build_edges, check_edge_count, check_weights, node_table
 from pymc_coxmrf.io.graphs.names import among, node_names
@@ -20,9 +22,15 @@ def to_networkx(table: EdgeTable) -> nx.Graph:
         graph.add_node(name, **({} if np.isnan(x) else {"x": x, "y": y}))
         if other_names:
             graph.nodes[name]["other_names"] = other_names
-    names = table.nodes.index.to_numpy(object)
-    edges = zip(names[table.first], names[table.second], table.weights.tolist(), strict=True)
-    graph.add_weighted_edges_from(edges)
+
+    # Filling in one node's neighbours at a time takes half as long as adding edges one by one.
+    ends, others = np.append(table.second, table.first), np.append(table.first, table.second)
+    order = np.argsort(ends, kind="stable")
+    attributes = np.array([{"weight": weight} for weight in table.weights.tolist()], object)
+    neighbours, shared = table.nodes.index.to_numpy(object)[others[order]], np.tile(attributes, 2)[order]
+    bounds = pairwise(np.searchsorted(ends[order], np.arange(len(graph) + 1)))
+    for (_, own), (start, stop) in zip(graph.adjacency(), bounds, strict=True):
+        own.update(zip(neighbours[start:stop].tolist(), shared[start:stop].tolist(), strict=True))
     return graph
 
 
@@ -38,21 +46,28 @@ def as_edge_table(graph: object, columns: pd.Index) -> EdgeTable | None:
 
 
 def from_networkx(graph: nx.Graph) -> EdgeTable:
-    check_edge_count(graph.number_of_edges() // 2)
+    notes = graph.graph.get("reading_notes", "").splitlines()
+    notes += ["Edge directions were ignored."] if graph.is_directed() else []
+    return build_edges(node_attributes(graph), *edge_arrays(graph), *notes)
+
+
+def node_attributes(graph: nx.Graph) -> pd.DataFrame:
     drawn = pd.DataFrame([own for _, own in graph.nodes(data=True)], columns=["x", "y", "other_names"])
     x, y = (pd.to_numeric(drawn[axis], errors="coerce").to_numpy(float) for axis in "xy")
-    nodes = node_table(graph, x, y, drawn["other_names"].astype("str").fillna("").to_numpy())
+    return node_table(graph, x, y, drawn["other_names"].astype("str").fillna("").to_numpy())
+
+
+def edge_arrays(graph: nx.Graph, weight: str = "weight", default: float = 1.0) -> tuple[Ints, Ints, Floats]:
+    check_edge_count(graph.number_of_edges() // 2)
     row = {node: number for number, node in enumerate(graph)}
     try:
         edges = np.fromiter(
-            ((row[u], row[v], weight) for u, v, weight in graph.edges(data="weight", default=1.0)),
+            ((row[u], row[v], value) for u, v, value in graph.edges(data=weight, default=default)),
             dtype=[("first", np.int64), ("second", np.int64), ("weight", np.float64)],
         )
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"Edge weights must be numbers: {error}.") from error
-    notes = graph.graph.get("reading_notes", "").splitlines()
-    notes += ["Edge directions were ignored."] if graph.is_directed() else []
-    return build_edges(nodes, edges["first"], edges["second"], edges["weight"], *notes)
+    return edges["first"], edges["second"], edges["weight"]
 
 
 def from_labelled_matrix(frame: pd.DataFrame) -> EdgeTable:
@@ -98,9 +113,11 @@ def from_matrix(matrix: Any, names: pd.Index) -> EdgeTable:
             "outcomes or mandatory covariates. A square DataFrame is matched by name instead."
         )
     check_edge_count(((matrix != 0).sum() - len(names)) // 2)
-    matrix = sparse.csr_array(matrix, dtype=np.float64, copy=True)
-    entries = matrix.tocoo()
+    entries = sparse.csr_array(matrix, dtype=np.float64, copy=True).tocoo()
+    # The diagonal is dropped, so it may be missing, as in a table of correlations or distances.
+    entries.data[(entries.row == entries.col) & ~np.isfinite(entries.data)] = 0
     check_weights(names, entries.row, entries.col, entries.data)
+    matrix = entries.tocsr()
     notes = []
     if (matrix != matrix.T).nnz:
         matrix = (matrix + matrix.T) / 2

@@ -1,5 +1,6 @@
 """The names of nodes: how they are spelt, compared and stored."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -16,14 +17,22 @@ LOCUS_TAG_ORGANISMS = "ath|cel|dme|eco|sce|spo"
 
 
 def gene_keys(names: pd.Series) -> pd.Series:
-    """One spelling for an identifier: without KEGG's organism, STRING's taxon or Ensembl's version."""
+    """One spelling for an identifier: without its database, organism or version."""
+    names = names.str.strip()
+    if (is_exponent := names.str.fullmatch(r"\d(\.\d+)?[eE]\+\d\d")).any():  # R writes 100000 as 1e+05.
+        names = names.mask(is_exponent, names.where(is_exponent, "0").astype(float).map("{:.0f}".format))
     return (
-        names.str.strip()
+        names.str.replace(r"^(?:entrez gene/locuslink|ncbi-geneid|uniprotkb):", "", regex=True)
         .str.replace(r"^[a-z]{3,4}:(\d+)$", r"\1", regex=True)
         .str.replace(rf"^(?:{LOCUS_TAG_ORGANISMS}):", "", regex=True)
         .str.replace(r"^(?:\d+\.)?(ENS[A-Z]*\d+)(?:\.\d+)?$", r"\1", regex=True)
         .str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     )
+
+
+def plain_name(column: str) -> str:
+    """A column's or attribute's name in lower case without punctuation."""
+    return re.sub(r"[\W_]", "", column.lower())
 
 
 def node_names(names: Iterable[object]) -> pd.Index:
@@ -42,8 +51,11 @@ def among(names: pd.Series | pd.Index, others: pd.Series | pd.Index) -> Bools:
 
 
 def split_names(cells: pd.Series, separator: str = NAME_SEPARATOR) -> pd.Series:
-    """The names in cells that may list several, one a row."""
-    return cells[cells != ""].str.split(separator, regex=False).explode().dropna().astype("str")
+    """The names in cells that may list several, one a row. The separator is a regular expression."""
+    names = cells[cells != ""].dropna()
+    if names.str.contains(separator).any():
+        names = names.str.split(separator, regex=True).explode().astype("str")
+    return names.str.strip()
 
 
 def join_names(names: pd.Series, owners: pd.Index) -> pd.arrays.ArrowStringArray:

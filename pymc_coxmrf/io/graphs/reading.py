@@ -14,17 +14,19 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs import kegg
 from pymc_coxmrf.io.graphs.conversion import to_networkx
 from pymc_coxmrf.io.graphs.edges import EdgeTable, merge_graphs
-from pymc_coxmrf.io.graphs.gene_ids import IdSource, read_ids, translate
-from pymc_coxmrf.io.graphs.line_formats import parse_gmt, parse_sif
+from pymc_coxmrf.io.graphs.id_tables import IdSource, read_ids
+from pymc_coxmrf.io.graphs.line_formats import EXTENDED_SIF, parse_extended_sif, parse_gmt, parse_sif
 from pymc_coxmrf.io.graphs.table_formats import parse_table, read_cells
+from pymc_coxmrf.io.graphs.translation import translate
+from pymc_coxmrf.io.graphs.weights import strong_edges
 from pymc_coxmrf.io.graphs.xml_formats import parse_xml_graph
 from pymc_coxmrf.io.tables.files import read_text
-from pymc_coxmrf.io.wording import counted
 
 type Source = str | PathLike[str]
 
 XML_ENDINGS = (".xml", ".kgml", ".graphml")
 TEXT_FORMATS = {".sif": parse_sif, ".gmt": parse_gmt} | dict.fromkeys(XML_ENDINGS, parse_xml_graph)
+XML_START = re.compile(r"\s*<(\?xml|!|pathway|graphml|html)")
 
 
 def read_graph(
@@ -35,14 +37,15 @@ def read_graph(
     Parameters
     ----------
     source
-        A file, a KEGG pathway ID such as "hsa05224", or a list of these to merge. KGML (.xml, .kgml),
-        GraphML, SIF and GMT are known by their endings. Any other file is a table: an edge list, a STRING
-        export or an adjacency table.
+        A file, a KEGG pathway ID such as "hsa05224", or a list of these to merge. Files may be KGML, GraphML,
+        SIF (.sif), GMT (.gmt), an edge list, an adjacency table, or a download from STRING, BioGRID,
+        Pathway Commons or OmniPath.
     ids
-        Translates gene identifiers to symbols: a table of those two columns, NCBI's gene_info, HGNC's
-        complete set or STRING's protein.info, as a file or DataFrame, or a dict.
+        Translates gene identifiers to symbols: a dict, or a file or DataFrame with those two columns or from
+        NCBI, HGNC, BioMart, Xena or STRING.
     min_score
-        Drop edges of lower weight. STRING's scores are always on the scale from 0 to 1.
+        Drop edges of lower weight. STRING's scores are always on the scale from 0 to 1. An error if
+        the graph has no weights.
 
     Returns
     -------
@@ -97,28 +100,26 @@ def load_graph(
     if symbols:
         graph = translate(graph, pd.concat(symbols, ignore_index=True))
     if min_score is not None:
-        graph = _strong_edges(graph, min_score)
+        graph = strong_edges(graph, min_score)
     return replace(graph, notes=tuple(dict.fromkeys(graph.notes)))
 
 
 def _read_file(path: Path) -> EdgeTable:
     # Browsers add .txt to downloads.
-    ending = Path(re.sub(r"(\.txt)?(\.gz)?$", "", path.name.lower(), count=1)).suffix
-    if not path.suffix and read_text(path).lstrip().startswith("<"):  # saved from KEGG's service
-        ending = ".xml"
-    content = read_text(path) if ending in TEXT_FORMATS else read_cells(path)
+    ending = Path(re.sub(r"(\.txt)?(\.(gz|zip|bz2|xz))?$", "", path.name.lower(), count=1)).suffix
+    parse = TEXT_FORMATS.get(ending)
     try:
-        return TEXT_FORMATS[ending](content) if ending in TEXT_FORMATS else parse_table(content, path)
+        text = read_text(path)
+    except InputError:
+        if parse:
+            raise
+        text = ""  # A workbook or the like, or a fault that reading it as a table will name.
+    if XML_START.match(text):
+        parse = parse_xml_graph
+    elif EXTENDED_SIF.search(text, endpos=10_000):
+        parse = parse_extended_sif
+    content = text if parse else read_cells(path)
+    try:
+        return parse(content) if parse else parse_table(content, path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-
-
-def _strong_edges(graph: EdgeTable, min_score: float) -> EdgeTable:
-    kept = graph.weights >= min_score
-    if len(kept) and not kept.any():
-        raise InputError(
-            f"min_score={min_score:g} leaves no edge: the largest weight is {graph.weights.max():g}. "
-            "STRING's scores count from 0 to 1 here, so 700 is 0.7."
-        )
-    strong = replace(graph, first=graph.first[kept], second=graph.second[kept], weights=graph.weights[kept])
-    return strong.noting(f"Dropped {counted((~kept).sum(), 'edge')} with a weight below {min_score:g}.")

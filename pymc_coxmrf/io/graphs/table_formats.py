@@ -1,6 +1,5 @@
 """Graphs saved as tables: edge lists, STRING's among them, and adjacency tables."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,11 @@ import pyarrow as pa
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.graphs import databases
 from pymc_coxmrf.io.graphs.conversion import from_labelled_matrix
 from pymc_coxmrf.io.graphs.edges import EdgeTable, build_edges, check_edge_count, node_table
+from pymc_coxmrf.io.graphs.names import plain_name
+from pymc_coxmrf.io.graphs.weights import WEIGHT_NAMES, on_one_scale
 from pymc_coxmrf.io.tables.cells import are_numbers, parse_cells
 from pymc_coxmrf.io.tables.files import read_frame
 from pymc_coxmrf.io.wording import counted, listed
@@ -20,6 +22,9 @@ END_COLUMNS = [
     ("preferrednamea", "preferrednameb"),  # STRING's API
     ("sourcegenesymbol", "targetgenesymbol"),  # OmniPath
     ("officialsymbolinteractora", "officialsymbolinteractorb"),  # BioGRID
+    ("officialsymbola", "officialsymbolb"),
+    ("idinteractora", "idinteractorb"),  # PSI-MITAB
+    ("idsinteractora", "idsinteractorb"),
     ("source", "target"),
     ("from", "to"),
     ("src", "dest"),
@@ -32,7 +37,6 @@ END_COLUMNS = [
         for first, second in ("12", "ab")
     ),
 ]
-WEIGHT_COLUMNS = ["weight", "weights", "combinedscore", "score", "confidence", "strength"]
 
 
 def read_cells(path: Path) -> pd.DataFrame:
@@ -46,9 +50,16 @@ def read_cells(path: Path) -> pd.DataFrame:
     return row.set_axis(row.iloc[0].fillna("").tolist(), axis="columns").iloc[:0]
 
 
+def end_columns(header: list[str]) -> tuple[str, str] | None:
+    return next((pair for pair in END_COLUMNS if set(pair) <= set(header)), None)
+
+
 def parse_table(cells: pd.DataFrame, path: Path) -> EdgeTable:
-    header = [re.sub(r"[\W_]", "", name.lower()) for name in cells.columns]
-    ends = next((pair for pair in END_COLUMNS if set(pair) <= set(header)), None)
+    header = [plain_name(name) for name in cells.columns]
+    if "componentsgenesymbols" in header:  # OmniPath's table of complexes
+        complexes = cells.iloc[:, header.index("componentsgenesymbols")].dropna()
+        return databases.with_complexes_opened(build_edges(node_table(complexes), [], []), complexes)
+    ends = end_columns(header)
     # A matrix may name its genes gene1, gene2, gene3.
     if ends and ends[0][:-1] + "3" not in header and not _rows_repeat_header(cells):
         return _parse_named_columns(cells, header, [header.index(end) for end in ends])
@@ -60,7 +71,7 @@ def parse_table(cells: pd.DataFrame, path: Path) -> EdgeTable:
     is_square = cells.shape in ((2, 2), (3, 3)) and set(np.diag(cells)) <= {"0", "0.0", "1", "1.0"}
     if cells.shape[1] > 3 or header[0] == "" or (is_square and last_is_name) or _rows_repeat_header(cells):
         return _parse_adjacency(cells.replace({"TRUE": "1", "True": "1", "FALSE": "0", "False": "0"}))
-    unweighted = [i for i, name in enumerate(header) if name not in WEIGHT_COLUMNS]
+    unweighted = [i for i, name in enumerate(header) if name not in WEIGHT_NAMES]
     if len(unweighted) < 2:
         raise InputError(f"An edge needs two genes beside its weight, but the columns are {listed(cells)}.")
     if cells.shape[1] == 3 and (len(unweighted) == 2 or (last_is_name and _is_numeric(cells.iloc[:, 2]))):
@@ -77,27 +88,23 @@ def _rows_repeat_header(cells: pd.DataFrame) -> bool:
 
 
 def _parse_named_columns(cells: pd.DataFrame, header: list[str], ends: list[int]) -> EdgeTable:
-    weight = next((header.index(name) for name in WEIGHT_COLUMNS if name in header), None)
-    first, second = (cells.iloc[:, end] for end in ends)
-    if weight is None:
-        unused = [i for i, name in enumerate(header) if name and i not in ends]
-        numeric = [cells.columns[i] for i in unused if _is_numeric(cells.iloc[:, i])]
-        if len(numeric) == len(unused) == 1:
+    cells, notes = databases.usable_rows(cells, header)
+    weights: Floats | float = 1.0
+    unused = [i for i, name in enumerate(header) if name and i not in ends]
+    if databases.has_own_scales(header):
+        notes.append("Every edge has weight 1, since BioGRID's scores differ in meaning between studies.")
+    elif weight := [header.index(name) for name in WEIGHT_NAMES if name in header][:1]:
+        weights, note = on_one_scale(_numbers(cells.iloc[:, weight])[:, 0], cells.columns[weight[0]])
+        notes.append(note)
+    elif numeric := [cells.columns[i] for i in unused if _is_numeric(cells.iloc[:, i])]:
+        if len(unused) == 1:
             raise InputError(
                 f"It is unclear whether column {listed(numeric)} holds edge weights. "
                 "Name it 'weight' if it does, and remove it if not."
             )
-        notes = [f"Every edge has weight 1: {listed(numeric)} went unused, as none is named 'weight'."]
-        return named_edges(first, second).noting(*(notes if numeric else []))
-
-    weights = _numbers(cells.iloc[:, [weight]])[:, 0]
-    note = f"Weights come from column {cells.columns[weight]!r}."
-    # STRING's bulk downloads give scores in thousandths, its other exports as probabilities.
-    if header[weight] == "combinedscore" and (weights > 1).any():
-        if (weights % 1 > 0).any() or (weights > 1000).any():
-            raise InputError("STRING's combined scores must all be from 0 to 1, or whole numbers up to 1000.")
-        weights, note = weights / 1000, "Weights are STRING's scores divided by 1000."
-    return named_edges(first, second, weights).noting(note)
+        notes.append(f"Every edge has weight 1: {listed(numeric)} went unused, as none is named 'weight'.")
+    table = named_edges(cells.iloc[:, ends[0]], cells.iloc[:, ends[1]], weights).noting(*notes)
+    return databases.with_complexes_opened(table, databases.complex_names(cells, header, ends))
 
 
 def _parse_bare_columns(rows: pd.DataFrame) -> EdgeTable:
@@ -138,17 +145,19 @@ def named_edges(
     """The graph of two columns of genes; `lone` genes are nodes even without an edge."""
     check_edge_count(len(first) // 2)
     codes, names = pd.concat([first, second, lone], ignore_index=True).factorize()
-    # Blank and NA both stand for a gene without a name; as a node, NA would be a false hub.
-    named = ~names.isin(["NA", "-"]) & ~names.str.startswith("#")
-    ends = np.append(np.where(named, named.cumsum() - 1, -1), -1)[codes[: 2 * len(first)]].reshape(2, -1)
-    complete = (ends >= 0).all(axis=0)
+    ends, lone_codes = codes[: 2 * len(first)].reshape(2, -1), codes[2 * len(first) :]
+    # Blank (code -1) and NA both stand for a gene without a name; as a node, NA would be a false hub.
+    named = np.append(~names.isin(["NA", "-"]) & ~names.str.startswith("#"), False)
+    complete = named[ends[0]] & named[ends[1]]
     if not complete.any():
         raise InputError("The file lists no edges: no row has two genes.")
-    weights = np.broadcast_to(weights, complete.shape)[complete]
-    table = build_edges(node_table(names[named]), ends[0, complete], ends[1, complete], weights)
-    if complete.all():
-        return table
-    return table.noting(f"Skipped {counted(sum(~complete), 'row')} with a blank or NA gene or a leading #.")
+    ends, weights = ends.compress(complete, axis=1), np.broadcast_to(weights, complete.shape)[complete]
+    is_node = np.zeros_like(named)
+    is_node[ends], is_node[lone_codes] = True, named[lone_codes]
+    table = build_edges(node_table(names[is_node[:-1]]), *(is_node.cumsum() - 1)[ends], weights)
+    if skipped := (~complete).sum():
+        return table.noting(f"Skipped {counted(skipped, 'row')} with a blank or NA gene or a leading #.")
+    return table
 
 
 def _is_numeric(column: pd.Series) -> bool:

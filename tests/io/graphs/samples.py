@@ -21,7 +21,7 @@ KGML = """<?xml version="1.0"?>
   <relation entry1="6" entry2="7" type="maplink"/>
 </pathway>
 """
-SYMBOL_EDGES = {("AAA", "CCC"): 1, ("AAA", "DDD"): 1, ("BBB", "CCC"): 1, ("BBB", "DDD"): 1}
+SYMBOL_EDGES = {(3 * a, 3 * b): 1 for a, b in ("AC", "AD", "BC", "BD", "CD")}
 
 
 def edges_of(graph):

@@ -4,14 +4,14 @@ import pytest
 from pymc_coxmrf.io.graphs.reading import load_graph, read_graph
 from tests.io.graphs.samples import columns, match
 
-# Nodes and distinct undirected edges without loops, counted with awk and sort, not with these readers.
+# Nodes and distinct undirected edges without loops, counted by other code than these readers.
 COUNTS = {
     "ErbB_signaling_pathway.sif": (91, 239),
     "deregnet_subgraph_igraph.graphml": (15, 16),
     "h.all.v7.0.symbols.gmt": (4384, 590_609),
-    "hsa04110.xml": (124, 550),
-    "hsa05200.xml": (526, 1945),
-    "hsa05224.xml": (147, 488),
+    "hsa04110.xml": (124, 630),
+    "hsa05200.xml": (526, 2126),
+    "hsa05224.xml": (147, 549),
     "kegg_hsa_all.sif": (5522, 52_068),
     "string_interactions.tsv": (68, 891),
 }
@@ -26,7 +26,8 @@ def test_breast_cancer_pathway_on_its_cohort(real_data):
     graph = read_graph(real_data / "graphs/hsa05224.xml", ids=real_data / "entrez_symbol.csv.gz")
     genes = pd.read_csv(real_data / "tcga_brca/brca_490.csv.gz", nrows=0).columns[5:]
     edges, account = match(graph, columns(*genes))
-    assert len(edges) == 477
+    assert len(edges) == 538
+    assert {("AKT1", "PTEN"), ("AKT1", "PIK3CA"), ("CCND1", "CDK4")} <= set(edges)
     assert "140 of 490 features" in account
 
 

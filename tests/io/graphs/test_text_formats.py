@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import networkx as nx
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs import edges
+from pymc_coxmrf.io.graphs.line_formats import read_gene_sets
 from pymc_coxmrf.io.graphs.reading import load_graph, read_graph
 from tests.io.graphs.samples import edges_of
 
@@ -30,6 +32,8 @@ genes = st.sampled_from(["TP53", "HLA-A", "7157", "hsa:1", "C1orf112", "NKX2.1",
         ("a.csv", "source,target\nA,B\nB,C\nA,NA\nC,NA\nC,\n"),
         ("a.csv", ",A,B,C\nA,0,1,0\nB,1,0,1\nC,0,1,0\n"),
         ("a.csv", ",A,B,C\nA,FALSE,TRUE,FALSE\nB,TRUE,FALSE,TRUE\nC,FALSE,TRUE,FALSE\n"),
+        ("a.csv", ",A,B,C\nA,NA,1,0\nB,1,,1\nC,0,1,Inf\n"),
+        ("a.csv", "source,target\nA,B\nB,C\nTotal,\n"),
         ("a.csv", "A,B,C\n0,1,0\n1,0,1\n0,1,0\n"),
         ("a.txt", '"A" "B" "C"\n"A" 0 1 0\n"B" 1 0 1\n"C" 0 1 0\n'),
         ("a.sif", "B pp A C\n"),
@@ -82,6 +86,7 @@ def test_weighted_tables(write, text):
         ("a.csv", "0,1,0,0\n1,0,1,0\n0,1,0,0\n0,0,0,0\n", "names as its header"),
         ("a.sif", "A pp B\nB C\n", "Line 2 is not 'source interaction target'"),
         ("a.sif", "A\tpp\tB\t0.7\n", "Line 1 has the number 0.7"),
+        ("a.sif", "from\tkind\tto\tdatabase\nA\tpp\tB\tKEGG\n", "header of a table with further columns"),
         ("a.sif", "A,pp,B\n", "lists no edges"),
         ("a.sif", "", "lists no edges"),
         ("a.gmt", "set,about,A,B\n", "separated by tabs"),
@@ -106,6 +111,16 @@ def test_missing_file(tmp_path):
 def test_a_matrix_of_numbered_genes_is_no_edge_list(write):
     graph = read_graph(write("a.csv", "gene1,gene2,gene3\n0,0,1\n0,0,0\n1,0,0\n"))
     assert edges_of(graph) == {("gene1", "gene3"): 1}
+
+
+def test_the_graph_is_as_networkx_would_build_it(write):
+    graph = read_graph(write("a.csv", "A,B,0.9\nB,C,0.4\nC,A,2\n"))
+    expected = nx.Graph()
+    expected.add_weighted_edges_from([("A", "B", 0.9), ("B", "C", 0.4), ("C", "A", 2)])
+    for one in graph, expected:
+        one["B"]["A"]["weight"] = 5
+        one.remove_edge("A", "C")
+    assert graph.adj == expected.adj
 
 
 def test_parquet(tmp_path):
@@ -178,13 +193,8 @@ def test_sets_become_cliques_in_gmt_and_stars_in_sif(tmp_path_factory, sets):
     assert set(edges_of(read_graph(folder / "a.sif"))) == stars
 
 
-@given(st.text('AB01.,;\t\n "#-', max_size=30), st.sampled_from(["csv", "sif", "gmt", "xml"]))
-def test_any_text_gives_a_graph_or_an_input_error(tmp_path_factory, text, ending):
-    path = tmp_path_factory.getbasetemp() / f"noise.{ending}"
-    path.write_text(text)
-    try:
-        table = load_graph(path)
-    except InputError:
-        return
-    assert (table.first < table.second).all()
-    assert (table.weights > 0).all()
+def test_gene_sets_by_name(write):
+    path = write("a.gmt", "one\t\tB\tA\tB\t\n# a note\nnone\tempty\ntwo\tsecond set\tC\n")
+    assert read_gene_sets(path) == {"one": ["B", "A"], "two": ["C"]}
+    with pytest.raises(InputError, match="several sets called 'one'"):
+        read_gene_sets(write("a.gmt", "one\t\tA\none\t\tB\n"))

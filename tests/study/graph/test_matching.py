@@ -140,6 +140,7 @@ def test_an_absent_layers_node_is_not_taken_for_a_gene():
         ("HLA-A", "HLA.A"),
         ("hsa:7157", "7157"),
         (7157, "7157"),
+        ("1e+05", "100000"),
         ("sce:YAL001C", "YAL001C"),
         ("ENSG00000141510", "ENSG00000141510.17"),
     ],

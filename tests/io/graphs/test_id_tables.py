@@ -18,6 +18,35 @@ HGNC:13\tCCC\tthird\t\t\t3\tENSG00000000003
 HGNC:14\tDDD\tfourth\t\tTWICE\t4\t
 HGNC:15\tZZZ\tfifth\t\t\t\t
 """
+HGNC_CUSTOM = """HGNC ID\tApproved symbol\tApproved name\tStatus\tPrevious symbols\tAlias symbols\t\
+NCBI Gene ID(supplied by NCBI)\tEnsembl gene ID\tGene group ID
+HGNC:11\tAAA\tfirst gene\tApproved\tOLD, BBB, TWICE\tAGE, A1\t1\tENSG00000000001\t5
+HGNC:12\tBBB\tsecond gene\tApproved\t\t\t2\t\t3
+HGNC:13\tCCC\tthird gene\tApproved\t\t\t3\tENSG00000000003\t
+HGNC:14\tDDD\tfourth gene\tApproved\tTWICE\t\t4\t\t
+HGNC:15\tOLD\tsymbol withdrawn, see [HGNC:11]\tSymbol Withdrawn\t\t\t\t\t
+"""
+BIOMART = """Gene stable ID,Gene name,HGNC symbol,NCBI gene (formerly Entrezgene) ID,HGNC ID,Ensembl Canonical
+ENSG00000000001,OLD,AAA,1,5,1
+ENSG00000000002,BBB,,2,,1
+ENSG00000000003,CCC,CCC,3,1,
+ENSG00000000004,DDD,DDD,4,2,1
+"""
+ALIASES = """#string_protein_id\talias\tsource
+9606.ENSP01\t1\tEnsembl_HGNC_entrez_id
+9606.ENSP01\t5\tEnsembl_HGNC_omim_id
+9606.ENSP01\tAGE\tEnsembl_HGNC_alias_symbol
+9606.ENSP01\tOTHER\tUniProt_GN_Name
+9606.ENSP01\tAAA\tEnsembl_HGNC_symbol
+9606.ENSP01\tENSG00000000001\tEnsembl_gene
+9606.ENSP02\t2\tUniProt_DR_GeneID
+9606.ENSP02\tBBB\tUniProt_GN_Name
+9606.ENSP03\t3\tBLAST_UniProt_DR_GeneID Ensembl_HGNC_Entrez_Gene_ID
+9606.ENSP03\tCCC\tBioMart_HUGO Ensembl_EntrezGene
+9606.ENSP04\t4\tEnsembl_HGNC_Entrez_Gene_ID(supplied_by_NCBI)
+9606.ENSP04\tfourth gene\tEnsembl_HGNC
+9606.ENSP04\tDDD\tEnsembl_HGNC
+"""
 
 
 @pytest.mark.parametrize(
@@ -30,8 +59,13 @@ HGNC:15\tZZZ\tfifth\t\t\t\t
         "Gene name,chromosome,NCBI gene ID\nAAA,4,1\nBBB,3,2\nCCC,5,3\nDDD,1,4\n",
         GENE_INFO,
         HGNC,
+        HGNC_CUSTOM,
+        BIOMART,
+        ALIASES,
+        ALIASES.replace("#string_protein_id\talias\tsource", "## string_protein_id ## alias ## source ##"),
+        "id,entrez,symbol,gene_name\n1,4,DDD,a b\n2,3,CCC,c d\n3,2,BBB,e f\n4,1,AAA,g h\n5,5,,i j\n",
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_id_files(write, text):
     graph = read_graph(write("map.xml", KGML), ids=write("ids.txt", text))
@@ -46,15 +80,16 @@ def test_id_frames(write):
         assert edges_of(read_graph(write("map.xml", KGML), ids=ids)) == SYMBOL_EDGES
 
 
-@pytest.mark.parametrize("text", [GENE_INFO, HGNC], ids=["gene_info", "HGNC"])
+@pytest.mark.parametrize("text", [GENE_INFO, HGNC, HGNC_CUSTOM, BIOMART, ALIASES], ids=range(5))
 def test_features_match_by_any_identifier_but_not_by_synonym(write, text):
     graph = read_graph(write("map.xml", KGML), ids=write("ids.txt", text))
     edges, _ = match(graph, columns("ENSG00000000001.7", "3", "AGE"))
     assert edges == {("3", "ENSG00000000001.7"): 1}
 
 
-def test_only_unambiguous_former_symbols_match(write):
-    graph = read_graph(write("a.sif", "AAA pp CCC DDD\n"), ids=write("ids.txt", HGNC))
+@pytest.mark.parametrize("text", [HGNC, HGNC_CUSTOM, BIOMART], ids=range(3))
+def test_only_unambiguous_former_symbols_match(write, text):
+    graph = read_graph(write("a.sif", "AAA pp CCC DDD\n"), ids=write("ids.txt", text))
     assert match(graph, columns("OLD", "BBB", "TWICE", "CCC"))[0] == {("CCC", "OLD"): 1}
 
 
@@ -62,6 +97,16 @@ def test_string_bulk_download(write):
     links = write("links.txt", "protein1 protein2 combined_score\n9606.ENSP01 9606.ENSP02 800\n")
     info = "#string_protein_id\tpreferred_name\tprotein_size\n9606.ENSP01\tA\t10\n9606.ENSP02\tB\t20\n"
     assert edges_of(read_graph(links, ids=write("info.txt", info))) == {("A", "B"): 0.8}
+    assert edges_of(read_graph(links, ids=write("aliases.txt", ALIASES))) == {("AAA", "BBB"): 0.8}
+
+
+@pytest.mark.parametrize("corner", ["id", "#id"])
+def test_xena_probe_map(write, corner):
+    rows = [f"{corner}\tgene\tchrom\tchromStart\tchromEnd\tstrand"]
+    rows += [f"{probe}\tchr1\t10\t20\t+" for probe in ("ENSG00000000001.5\tA", "cg0002\tZ,B", "cg0003\t.")]
+    graph = read_graph(write("a.sif", "A pp B\n"), ids=write("gencode.probemap", "\n".join(rows)))
+    edges, _ = match(graph, columns("ENSG00000000001.7", "cg0002", "cg0003"))
+    assert edges == {("ENSG00000000001.7", "cg0002"): 1}
 
 
 def test_probes_take_their_genes_edges(write):
