@@ -1,67 +1,112 @@
 """Omics tables, matched to the clinical table's patients by ID."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
 
-from pymc_coxmrf._typing import Bools
+from pymc_coxmrf._typing import Bools, Ints
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables import genes
 from pymc_coxmrf.io.tables import identifiers as ids
+from pymc_coxmrf.io.tables.long_tables import ALL_SEQUENCED, CHANGES_ONLY
 from pymc_coxmrf.io.tables.reading import Table, load, tidy, with_text_names
 from pymc_coxmrf.io.wording import counted, listed, source_name
 from pymc_coxmrf.study.columns import numbers
+from pymc_coxmrf.study.samples import CBIOPORTAL_SAMPLES, Owners, identify, one_each, owners_beside, owners_in
 
 HOW_TO_IDENTIFY = (
     "Layers are joined on patient ID, never on row order: name the ID column 'patient_id', "
     "or make it a named index."
 )
+IF_SEQUENCED = " If they were sequenced, read it with all_sequenced=True (--all-sequenced)."
 
 
 def join_layers(
-    patients: pd.Index, layers: Mapping[str, Table], account: list[str]
+    table: pd.DataFrame, layers: Mapping[str, Table], account: list[str], only: Collection[str] | None = None
 ) -> tuple[Bools, dict[str, pd.DataFrame]]:
-    """Which patients are in every layer, and the layers' rows for just those patients, in their order."""
+    """Which of the table's patients are in every layer, and the layers' rows for just those, in their order.
+
+    A layer outside ``only``, or with nothing but IDs, serves just to say whose the samples are.
+    """
     if not isinstance(layers, Mapping) or not all(isinstance(n, str) and n and ":" not in n for n in layers):
         raise InputError("layers must map names without ':' to tables, as in layers={'expr': table}.")
-    if layers and ids.is_row_numbers(patients):
+    if not layers:
+        return np.ones(len(table), dtype=bool), {}
+    if ids.is_row_numbers(table.index):
         raise InputError(f"The table has no patient IDs. {HOW_TO_IDENTIFY}")
-    matched = {name: _match(patients, table, source_name(name), account) for name, table in layers.items()}
-    everywhere = np.all([np.ones(len(patients)), *(rows >= 0 for _, rows in matched.values())], axis=0)
-    if layers and not everywhere.any():
-        raise InputError(f"No patient is in all of the layers {listed(layers)}.")
+    keys = ids.patient_keys(table.index)
+    frames = {name: load(layer, source_name(name), as_layer=True) for name, layer in layers.items()}
+    owners = {name: owners_in(frame) for name, frame in (frames | {"": table}).items()}
+    matched = {}
+    for name, frame in frames.items():
+        if (only is None or name in only) and (owners[name] is None or frame.shape[1] > 1):
+            known = {source_name(other): found for other, found in owners.items()}
+            known[CBIOPORTAL_SAMPLES] = owners_beside(layers[name])
+            matched[name] = _match(
+                frame, keys, owners[name], _usable(known, keys), source_name(name), account
+            )
+    everywhere = np.all([np.ones(len(keys)), *(rows >= 0 for _, rows in matched.values())], axis=0)
+    if not everywhere.any():
+        raise InputError(f"No patient is in all of the layers {listed(matched)}.")
     return everywhere, {
-        name: frame.iloc[rows[everywhere]].set_axis(patients[everywhere])
+        name: frame.iloc[rows[everywhere]].set_axis(table.index[everywhere])
         for name, (frame, rows) in matched.items()
     }
 
 
+def _usable(known: Mapping[str, Owners | None], keys: pd.Index) -> dict[str, Owners]:
+    """Samples that are numbered anew for each patient identify nobody."""
+    named = {where: owners[owners.index != ""] for where, owners in known.items() if owners is not None}
+    return {
+        where: owners
+        for where, owners in named.items()
+        if owners.index.is_unique and owners["patient"].isin(keys).any()
+    }
+
+
 def _match(
-    patients: pd.Index, table: Table, source: str, account: list[str]
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """The layer with one row a patient, and each patient's row in it (−1 if absent)."""
-    frame = load(table, source, with_obs=False)
-    keys = ids.patient_keys(patients)
-    if _has_features_in_rows(frame, keys, source):
-        frame = _transposed(frame, source, account)
-    frame = tidy(with_text_names(frame, source))
-    if frame.columns.empty:
+    frame: pd.DataFrame,
+    keys: pd.Index,
+    own: Owners | None,
+    known: Mapping[str, Owners],
+    source: str,
+    account: list[str],
+) -> tuple[pd.DataFrame, Ints]:
+    """The layer with one row a sample, and each patient's row in it (−1 if absent)."""
+    attrs = frame.attrs
+    if own is not None and own["patient"].isin(keys).any():
+        frame = frame.loc[:, [not ids.is_named(ids.ANY_ID, name) for name in frame.columns]]
+    else:
+        if _has_features_in_rows(frame, keys.append([owners.index for owners in known.values()]), source):
+            frame = _transposed(frame, source, account)
+        ids.check_unique(frame.index, "patient IDs", source)
+        own = identify(frame.index, keys, known, source, account)
+    frame = _without_tallies(tidy(with_text_names(frame, source)), source, account)
+    if frame.columns.empty and not attrs.get(CHANGES_ONLY):
         raise InputError(f"There are no features in {source}.")
-    ids.check_unique(frame.index, "patient IDs", source)
 
     # A row with no values at all was not measured, which is not the same as a few missing cells.
-    measured = np.flatnonzero(frame.notna().any(axis="columns").to_numpy() & frame.index.notna())
-    chosen = measured[ids.one_sample_each(frame.index[measured])]
-    if skipped := len(measured) - len(chosen):
+    measured = np.flatnonzero(frame.notna().any(axis="columns").to_numpy() | frame.columns.empty)
+    chosen = one_each(own.iloc[measured], source)
+    if skipped := own["patient"].iloc[measured].count() - len(chosen):
         account.append(f"Ignored {counted(skipped, 'normal or additional sample')} in {source}.")
-    found = ids.patient_keys(frame.index[chosen]).get_indexer(keys)
+    found = chosen.index.get_indexer(keys)
     if (found < 0).all():
         raise InputError(f"No patient of the table has values in {source}, normal tissue aside.")
-    if absent := int((found < 0).sum()):
-        account.append(f"Dropped {counted(absent, 'patient')} absent from {source}.")
-    if unmatched := len(chosen) - len(np.unique(found[found >= 0])):
+    rows = np.where(found >= 0, measured[chosen.to_numpy()[found]], -1)
+    if absent := int((rows < 0).sum()):
+        if attrs.get(ALL_SEQUENCED):
+            account.append(f"Took {counted(absent, 'patient')} absent from {source} to have no alteration.")
+            rows[rows < 0] = len(frame)
+            frame = frame.reset_index(drop=True).reindex(range(len(frame) + 1), fill_value=0)
+        else:
+            remedy = IF_SEQUENCED if attrs.get(CHANGES_ONLY) else ""
+            account.append(f"Dropped {counted(absent, 'patient')} absent from {source}.{remedy}")
+    if unmatched := len(measured) - skipped - len(np.unique(found[found >= 0])):
         account.append(f"Ignored {counted(unmatched, 'sample')} in {source} with no usable clinical row.")
-    return frame, np.where(found >= 0, chosen[found], -1)
+    frame.attrs = attrs
+    return frame, rows
 
 
 def _has_features_in_rows(frame: pd.DataFrame, keys: pd.Index, source: str) -> bool:
@@ -76,7 +121,8 @@ def _has_features_in_rows(frame: pd.DataFrame, keys: pd.Index, source: str) -> b
     if not (in_rows or in_columns):
         raise InputError(
             f"No patient ID in {source} matches the table's, which are like {listed(keys[:2])}. Its rows "
-            f"are like {listed(frame.index[:2])} and its columns like {listed(frame.columns[:2])}."
+            f"are like {listed(frame.index[:2])} and its columns like {listed(frame.columns[:2])}. If these "
+            "are samples, add a layer with the columns 'patient_id' and 'sample_id' that says whose they are."
         )
     if not all(key.isdigit() for key in keys):
         return bool(in_columns > in_rows)
@@ -96,7 +142,10 @@ def _has_features_in_rows(frame: pd.DataFrame, keys: pd.Index, source: str) -> b
 def _transposed(frame: pd.DataFrame, source: str, account: list[str]) -> pd.DataFrame:
     """Patients in rows. Rows for the same gene are averaged, which does not depend on their order."""
     ids.check_unique(frame.columns, "patient IDs", source)
-    frame = frame.loc[:, [not ids.is_named(ids.ANNOTATION, name) for name in frame.columns]]
+    numbered = ids.find_column(frame.reset_index(drop=True), genes.GENE_NUMBER)
+    if frame.index.has_duplicates:
+        frame = frame.set_axis(genes.distinct_names(frame.index.to_series(), numbered).to_numpy())
+    frame = frame.loc[:, [not ids.is_named(genes.ANNOTATION, name) for name in frame.columns]]
     if unnamed := int(frame.index.isna().sum()):
         account.append(f"Dropped {counted(unnamed, 'row')} with no name from {source}.")
         frame = frame.loc[frame.index.notna()]
@@ -107,3 +156,10 @@ def _transposed(frame: pd.DataFrame, source: str, account: list[str]) -> pd.Data
         values = {name: numbers(column, source) for name, column in frame.items()}
         frame = pd.DataFrame(values, index=frame.index).groupby(level=0, sort=False).mean()
     return frame.T
+
+
+def _without_tallies(frame: pd.DataFrame, source: str, account: list[str]) -> pd.DataFrame:
+    if not (tallies := [name for name in frame.columns.tolist() if ids.is_named(genes.READ_TALLY, name)]):
+        return frame
+    account.append(f"Dropped {listed(tallies, 3)} from {source}: these are totals, not genes.")
+    return frame.drop(columns=tallies)

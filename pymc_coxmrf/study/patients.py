@@ -61,7 +61,7 @@ def align_patients(
     _check_one_row_each(frame, design)
 
     layers = options.get("layers")
-    in_layers, joined = join_layers(frame.index, {} if layers is None else layers, account)
+    in_layers, joined = join_layers(frame, {} if layers is None else layers, account)
     frame = frame if in_layers.all() else frame.loc[in_layers]
     outcome = read_outcome(frame, time, event, entry, coding)
     if not outcome.event.any():

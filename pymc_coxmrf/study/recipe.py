@@ -10,6 +10,7 @@ import xarray as xr
 from scipy.sparse import csr_array
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables.long_tables import with_unchanged_genes
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.options.study import Layers, StudyOptions
@@ -66,7 +67,7 @@ class Recipe:
         A patient who is absent from a layer is an error, or with ``drop_unmatched`` is left out.
         """
         frame, needed = self.read(table), self._needed(layers)
-        found, joined = join_layers(frame.index, needed, account=[])
+        found, joined = join_layers(frame, layers or {}, account=[], only=needed)
         if not found.all():
             if not drop_unmatched:
                 raise InputError(
@@ -88,6 +89,10 @@ class Recipe:
     def build(self, tables: Tables, outcome: Outcome | None = None) -> Study:
         """The study of tables that are already tidy and aligned, with the clinical table under ``""``."""
         frame, size = tables[""], len(self.features)
+        terms = pd.concat([self.features, self.covariates])
+        tables = {
+            name: with_unchanged_genes(one, terms.label[terms.layer == name]) for name, one in tables.items()
+        }
         if outcome is None:
             outcome = Outcome.of(np.zeros(len(frame)), np.zeros(len(frame), bool))
         if self.strata_column is not None:

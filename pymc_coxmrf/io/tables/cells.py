@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -23,9 +24,13 @@ NUMBER = {
 
 TCGA_GAPS = ["not available", "not applicable", "not evaluated", "unknown", "discrepancy", "pending"]
 GAPS = ["na", "n/a", "n.a.", "nan", "<na>", "null", "#n/a", "#na", "'--", "not available"]
-MISSING = pa.array([*GAPS, *(f"[{gap}]" for gap in TCGA_GAPS)])
+# What a spreadsheet shows where it has no value; SPSS exports the first.
+CELL_ERRORS = ["#null!", "#div/0!", "#value!", "#num!", "#ref!", "#nv"]
+# SAS and Stata write a dot, with a letter for each kind of gap.
+DOTS = [f".{kind}" for kind in ["", "_", *ascii_lowercase]]
+MISSING = pa.array([*GAPS, *CELL_ERRORS, *DOTS, *(f"[{gap}]" for gap in TCGA_GAPS)])
 # Among words these can be categories, as "-" is beside "+".
-MISSING_AMONG_NUMBERS = pa.array([".", "-", "--", "–", "—", "?", "unknown", "missing", "not reported"])
+MISSING_AMONG_NUMBERS = pa.array(["-", "--", "–", "—", "?", "unknown", "missing", "not reported"])
 
 NA, BLANK, NULL = pa.scalar("NA"), pa.scalar(""), pa.scalar(None, pa.string())
 PROBED_CELLS = 20
@@ -99,7 +104,11 @@ def as_label(value: object) -> str:
 
 def as_labels(column: pd.Series) -> pd.Series:
     """`as_label` for every cell; missing cells stay missing."""
-    return column.astype(object).map(as_label, na_action="ignore").astype(object)
+    if column.dtype != object:
+        codes, values = column.factorize()
+        labels = np.array([*map(as_label, values.astype(object)), np.nan], dtype=object)
+        return pd.Series(labels[codes], column.index, dtype=object, name=column.name)
+    return column.map(as_label, na_action="ignore").astype(object)
 
 
 def _plain_numbers_or_words(column: Column) -> Column:

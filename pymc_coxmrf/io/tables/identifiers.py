@@ -13,14 +13,14 @@ from pymc_coxmrf.io.wording import listed
 _PERSON = r"(bcr|tcga)?(patient|subject|participant|person|individual|donor)"
 _SUFFIX = r"(id|identifier|barcode|no|nr|num|number|code|name)"
 PATIENT_ID = re.compile(rf"{_PERSON}{_SUFFIX}?|(pat|case){_SUFFIX}|u?subjid|mrn")
-OTHER_ID = re.compile(rf"(bcr)?(sample|specimen){_SUFFIX}?|record{_SUFFIX}|id|pid|eid|identifier|barcode")
+SAMPLE_ID = re.compile(rf"(bcr|tumou?r)?(sample|specimen){_SUFFIX}?")
+OTHER_ID = re.compile(rf"{SAMPLE_ID.pattern}|record{_SUFFIX}|id|pid|eid|identifier|barcode")
 ANY_ID = re.compile(f"{PATIENT_ID.pattern}|{OTHER_ID.pattern}")
 ROW_LABELS = re.compile(r"(unnamed\d+|index|row|rowid|rownames?|obs)?")
 FEATURE_ID = re.compile(
     r"(hugo|hgnc|entrez|ensembl)?(gene|probe|probeset|feature)s?(id|symbol|name)?"
     r"|(hugo|hgnc)?symbol|(entrez|ensembl)(id)?|idref|(compositeelement|hybridization)ref"
 )
-ANNOTATION = re.compile(f"{FEATURE_ID.pattern}|description|name|cytoband|locusid")
 
 # R's make.names turns the hyphens into dots.
 BARCODE = re.compile(r"TCGA[-._](\w{2})[-._]([A-Z\d]{4})(?:[-._](\d\d).*)?", re.IGNORECASE)
@@ -34,6 +34,16 @@ MIN_DISTINCT_SHARE = 0.8
 def is_named(pattern: re.Pattern[str], name: object) -> bool:
     """Whether the name fits, ignoring case, spaces and punctuation."""
     return bool(pattern.fullmatch(re.sub(r"[\W_]", "", str(name).lower())))
+
+
+def find_column(frame: pd.DataFrame, *patterns: re.Pattern[str]) -> pd.Series | None:
+    """The first column, the index included, whose name fits the first pattern that any fits."""
+    names = [frame.index.name, *frame.columns.tolist()]
+    for pattern in patterns:
+        for position, name in enumerate(names):
+            if is_named(pattern, name):
+                return frame.iloc[:, position - 1] if position else frame.index.to_series()
+    return None
 
 
 def is_id_name(name: object) -> bool:
@@ -82,19 +92,20 @@ def check_unique(labels: pd.Index, what: str, source: str) -> None:
 
 def patient_keys(labels: pd.Index) -> pd.Index:
     """What tables are joined on: the ID as text, or the patient's part of a TCGA barcode."""
-    return pd.Index([_patient_and_rank(as_label(label))[0] for label in labels], dtype=object)
+    return pd.Index([patient_and_rank(as_label(label))[0] for label in labels], dtype=object)
 
 
 def one_sample_each(labels: pd.Index) -> np.ndarray:
     """A mask that keeps, among TCGA samples, each patient's most primary tumour and no normal tissue."""
-    rows = [(*_patient_and_rank(text), text) for text in map(as_label, labels)]
+    rows = [(*patient_and_rank(text), text) for text in map(as_label, labels)]
     samples = pd.DataFrame(rows, columns=["patient", "rank", "text"]).dropna().sort_values(["rank", "text"])
     keep = np.array(labels.isna())
     keep[samples.drop_duplicates("patient").index] = True
     return keep
 
 
-def _patient_and_rank(label: str) -> tuple[str, int | None]:
+def patient_and_rank(label: str) -> tuple[str, int | None]:
+    """A lower rank is preferred among a patient's samples; normal tissue has none."""
     if not (barcode := BARCODE.fullmatch(label)):
         return label, 0
     return f"TCGA-{barcode[1]}-{barcode[2]}".upper(), TUMOUR_RANKS.get(barcode[3])

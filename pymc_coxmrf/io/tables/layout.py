@@ -14,7 +14,7 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables import limits
 from pymc_coxmrf.io.tables.cells import PADDING, are_numbers, text_cells
 
-DELIMITERS = [",", ";", "\t", " "]
+DELIMITERS = [",", ";", "\t", " ", "|"]
 SAMPLE_ROWS = 40
 SAMPLE_WIDTH = 1000
 BLOCK_BYTES = 2**27
@@ -37,8 +37,17 @@ def find_delimiter(text: str) -> str:
     return (dialect and dialect.delimiter) or ","
 
 
-def split_cells(text: str, delimiter: str, header: bool, source: str) -> pa.Table:
-    """The table in ``text``, with every cell a string or null."""
+def checked_delimiter(delimiter: str) -> str:
+    # A tab is hard to type in a shell.
+    if delimiter in ("\\t", "tab"):
+        return "\t"
+    if not (isinstance(delimiter, str) and re.fullmatch(r"[\t !#-~]", delimiter)):
+        raise InputError(f"delimiter must be one character, such as ';' or '|', or 'tab', not {delimiter!r}.")
+    return delimiter
+
+
+def split_cells(text: str, delimiter: str, header: bool, source: str) -> tuple[str, pa.Table]:
+    """The text above the table, and the table, with every cell a string or null."""
     if delimiter == " ":
         text = re.sub(r"(?m)^ | $", "", re.sub(r"  +", " ", text))
     by_start = _first_rows(text, delimiter, source)
@@ -53,7 +62,10 @@ def split_cells(text: str, delimiter: str, header: bool, source: str) -> pa.Tabl
 
     names = _column_names(rows[first], body, source) if header else [""] * width
     used = [i for i in range(width) if names[i] or _has_values(columns[i])]
-    return _without_empty_rows(pa.table([columns[i] for i in used], names=[names[i] for i in used]))
+    if not used:
+        raise InputError(f"{source} holds no rows of data.")
+    table = pa.table([columns[i] for i in used], names=[names[i] for i in used])
+    return text[: starts[first]], _without_empty_rows(table)
 
 
 def _first_rows(text: str, delimiter: str, source: str) -> dict[int, Row]:
@@ -66,8 +78,8 @@ def _first_rows(text: str, delimiter: str, source: str) -> dict[int, Row]:
         limits.check_limit(record.count(delimiter) + 1, limits.MAX_COLUMNS, "columns", source)
         try:
             # The reader takes further lines when a quoted cell contains a line break.
-            further = () if record.startswith("#") else (later[0] for later in lines)
-            cells = next(csv.reader(chain([record], further), delimiter=delimiter))
+            reader = csv.reader(chain([record], (later[0] for later in lines)), delimiter=delimiter)
+            cells = record.split(delimiter) if record.startswith("#") else next(reader)
         except csv.Error as error:
             raise InputError(f"Cannot read {source} as a table: {error}.") from error
         row = [cell.strip(PADDING) for cell in cells]

@@ -1,6 +1,6 @@
 """Tables indexed by patient, from files, frames or AnnData."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -11,10 +11,16 @@ import scipy.sparse
 from pandas.api.types import is_string_dtype
 
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.io.tables import limits
+from pymc_coxmrf.io.tables import geo, limits, long_tables
 from pymc_coxmrf.io.tables.cells import as_label, tidy_column
-from pymc_coxmrf.io.tables.files import FilePath, read_frame
-from pymc_coxmrf.io.tables.identifiers import check_unique, index_by_id, index_by_position, is_id_name
+from pymc_coxmrf.io.tables.files import Cells, FilePath, read_cells
+from pymc_coxmrf.io.tables.identifiers import (
+    check_unique,
+    index_by_id,
+    index_by_position,
+    is_id_name,
+    is_row_numbers,
+)
 from pymc_coxmrf.io.wording import listed
 
 
@@ -37,13 +43,17 @@ def read_table(
     features_in_rows: bool = False,
     sheet: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    all_sequenced: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV (either may be gzipped), Excel or Parquet file into a frame indexed by patient.
+    """Read a table into a frame indexed by patient.
 
     Parameters
     ----------
     path
-        The file. Its format is recognised from its content.
+        Delimited text, a workbook, Parquet, a Stata, SAS or SPSS data set, a GEO series matrix or a MAF,
+        compressed or not. The format is recognised from the content.
     id_column
         The column of IDs, which are kept as text. By default it is the first one with a name such as
         ``patient_id`` or ``sample``, or else a first column of distinct words. With no such column,
@@ -54,38 +64,115 @@ def read_table(
         The sheet of a workbook; by default the first that holds a table.
     decimal
         ``"."`` or ``","``, for a file whose numbers leave it in doubt.
+    encoding
+        Such as ``"cp1250"``, for text that is not in UTF-8, UTF-16 or Windows-1252.
+    delimiter
+        The character between cells, if it is not a comma, semicolon, tab, space or ``|``.
+    all_sequenced
+        For a MAF that will be a layer: a patient who is not in it has no mutation. By default such a
+        patient is unknown, and is left out.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each patient or sample, with numbers as numbers and gaps as NaN.
+
+    Examples
+    --------
+    >>> clinical = cm.read_table("clinical.csv", encoding="cp1250")
+    >>> mutations = cm.read_table("data_mutations.txt", all_sequenced=True)
     """
-    is_id = is_id_name if id_column is None else lambda name: name == id_column
-    frame = read_frame(path, as_text=is_id, sheet=sheet, decimal=decimal)
+    cells = read_cells(path, sheet=sheet, encoding=encoding, delimiter=delimiter)
     if id_column is None:
-        frame = index_by_position(frame, 0) if features_in_rows else index_by_id(frame)
-    elif id_column in frame.columns:
-        frame = index_by_position(frame, frame.columns.tolist().index(id_column))
+        frame = (_series if geo.is_series(cells.preamble) else _widened)(cells, is_id_name, decimal)
     else:
-        raise InputError(f"{path} has no column {id_column!r}; it has {listed(frame.columns)}.")
-    if features_in_rows:
-        check_unique(frame.index, "feature names", str(path))
-    frame = with_text_names(frame, str(path))
-    return tidy(frame.T.rename_axis(columns=None)) if features_in_rows else frame
+        frame = cells.to_frame(lambda name: name == id_column, decimal)
+        if id_column not in frame.columns:
+            raise InputError(f"{path} has no column {id_column!r}; it has {listed(frame.columns)}.")
+    if all_sequenced:
+        long_tables.mark_all_sequenced(frame, str(path))
+    # Formats that say where their samples are have been indexed by them.
+    features_in_rows &= is_row_numbers(frame.index)
+    if id_column is not None or features_in_rows:
+        frame = index_by_position(frame, 0 if id_column is None else frame.columns.tolist().index(id_column))
+    else:
+        frame = index_by_id(frame)
+    frame = with_text_names(_with_columns(frame, str(path)), str(path))
+    if not features_in_rows:
+        return frame
+    check_unique(frame.index, "feature names", str(path))
+    return tidy(frame.T)
 
 
-def load(table: Table, source: str, *, reserved: Collection[str] = (), with_obs: bool = True) -> pd.DataFrame:
+def load(
+    table: Table, source: str, *, reserved: Collection[str] = (), as_layer: bool = False
+) -> pd.DataFrame:
     """Any kind of table as a frame. The columns in ``reserved`` are not taken for IDs."""
     if isinstance(table, str | PathLike):
         if Path(table).suffix != ".h5ad":
-            frame = read_frame(table, as_text=lambda name: is_id_name(name) and name not in reserved)
-            return index_by_id(frame, reserved)
-        table = _read_h5ad(table)
+            return read_file(table, reserved=reserved, as_layer=as_layer)
+        table = _read_h5ad(Path(table).expanduser())
     if isinstance(table, pd.DataFrame | pd.Series):
-        frame = pd.DataFrame(table)
+        frame = table.to_frame() if isinstance(table, pd.Series) else table
         limits.check_shape(len(frame), len(frame.columns), source)
     elif isinstance(table, Annotated):
-        frame = _annotated_frame(table, source, with_obs)
+        frame = _annotated_frame(table, source, with_obs=not as_layer)
     else:
         raise InputError(f"Expected a DataFrame, a path or AnnData for {source}, not {type(table).__name__}.")
     if isinstance(frame.index, pd.MultiIndex) or isinstance(frame.columns, pd.MultiIndex):
         raise InputError(f"There is a MultiIndex in {source}; give each row and column a single label.")
-    return index_by_id(frame, reserved)
+    return index_by_id(long_tables.widened(frame, source) if as_layer else frame, reserved)
+
+
+def read_file(
+    path: FilePath,
+    *,
+    reserved: Collection[str] = (),
+    as_layer: bool = False,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+) -> pd.DataFrame:
+    cells = read_cells(path, encoding=encoding, delimiter=delimiter)
+    if geo.is_series(cells.preamble):
+        read = _probes if as_layer else _series
+    else:
+        read = _widened if as_layer else Cells.to_frame
+    frame = read(cells, lambda name: is_id_name(name) and name not in reserved, decimal)
+    return _with_columns(index_by_id(frame, reserved), str(path))
+
+
+def _widened(cells: Cells, as_text: Callable[[str], bool], decimal: str | None) -> pd.DataFrame:
+    # A MAF has a hundred columns of annotations, in which a number need not be readable.
+    is_maf = long_tables.is_maf(cells.table.column_names)
+    frame = cells.to_frame(lambda name: is_maf or as_text(name), decimal)
+    return long_tables.widened(frame, cells.source, cells.preamble)
+
+
+def _series(cells: Cells, as_text: Callable[[str], bool], decimal: str | None) -> pd.DataFrame:
+    """GEO's samples, with their characteristics and then their probes."""
+    described = Cells(geo.characteristics(cells.preamble, cells.delimiter, cells.source), cells.source)
+    samples = index_by_position(described.to_frame(as_text, decimal), 0)
+    if not cells.table:
+        return samples
+    probes = _probes(cells, as_text, decimal)
+    check_unique(probes.columns, "samples", cells.source)
+    return pd.concat([samples, probes.T.reindex(samples.index)], axis="columns")
+
+
+def _probes(cells: Cells, as_text: Callable[[str], bool], decimal: str | None) -> pd.DataFrame:
+    if not cells.table:
+        raise InputError(f"{cells.source} only describes samples. Their values are in a supplementary file.")
+    return index_by_position(cells.to_frame(lambda name: name == "ID_REF", decimal), 0)
+
+
+def _with_columns(frame: pd.DataFrame, source: str) -> pd.DataFrame:
+    if frame.columns.empty:
+        raise InputError(
+            f"{source} has no columns but {listed([frame.index.name or ''])}. If its cells are separated by "
+            "an unusual character, name it with read_table(path, delimiter=...) or --delimiter."
+        )
+    return frame
 
 
 def with_text_names(frame: pd.DataFrame, source: str) -> pd.DataFrame:

@@ -1,4 +1,8 @@
+import bz2
 import gzip
+import io
+import lzma
+import tarfile
 import tempfile
 import zipfile
 from pathlib import Path
@@ -14,6 +18,16 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables import limits
 from pymc_coxmrf.io.tables.cells import are_numbers
 from pymc_coxmrf.io.tables.files import read_frame, read_text
+from pymc_coxmrf.io.tables.reading import read_table
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return content.getvalue()
+
 
 CLEAN = "id,time,site,TGFß\nA,1200.5,Zürich,-0.25\nB,30,Bern,\nC,7.25,,1.5\n"
 EXPECTED = pd.DataFrame(
@@ -28,6 +42,14 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 SAVED_AS = {
     "clean": CLEAN,
     "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip": zipped({"t.csv": CLEAN}),
+    "zip from a Mac": zipped({"d/": "", "d/t.csv": CLEAN, "__MACOSX/d/._t.csv": "\0", "d/.DS_Store": "\0"}),
+    "gzip in a zip": zipped({"t.csv.gz": gzip.compress(CLEAN.encode())}),
+    "pipes": CLEAN.replace(",", "|"),
+    "SAS's dots": CLEAN.replace("Bern,", "Bern,.A").replace(",,", ",.,"),
+    "SPSS's nulls": CLEAN.replace("Bern,", "Bern,#NULL!").replace(",,", ",#NULL!,"),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
@@ -71,9 +93,9 @@ def test_workbook_with_a_cover_sheet_and_a_title(tmp_path):
         book.sheets["data"]["A1"] = "Our cohort"
         EXPECTED.head(1).to_excel(book, sheet_name="first", index=False)
     pd.testing.assert_frame_equal(read_frame(path), EXPECTED)
-    assert len(read_frame(path, sheet="first")) == 1
+    assert len(read_table(path, sheet="first")) == 1
     with pytest.raises(InputError, match="no sheet 'other', only 'cover', 'data', 'first'"):
-        read_frame(path, sheet="other")
+        read_table(path, sheet="other")
 
 
 def test_without_header_and_as_text(write):
@@ -97,9 +119,9 @@ def test_signs_and_none_are_categories(write):
 )
 def test_an_ambiguous_number_needs_the_decimal_mark(write, text, as_point, as_comma):
     with pytest.raises(InputError, match=r"'1.234' in column 'x' could be a decimal"):
-        read_frame(write(text))
-    assert read_frame(write(text), decimal=".")["x"].tolist() == [as_point, 20]
-    assert read_frame(write(text), decimal=",")["x"].tolist() == [as_comma, 20]
+        read_table(write(text))
+    assert read_table(write(text), decimal=".")["x"].tolist() == [as_point, 20]
+    assert read_table(write(text), decimal=",")["x"].tolist() == [as_comma, 20]
 
 
 def test_another_column_can_show_the_decimal_mark(write):
@@ -117,8 +139,13 @@ def test_another_column_can_show_the_decimal_mark(write):
         ('a,b\n1,x\n2,"y\n3,z\n', "never closed"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\x81\x8d", "is not text"),
         (gzip.compress(CLEAN.encode())[:-12], "Cannot read"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "holds 'a.csv', 'b.csv'. Unpack it"),
+        (gzip.compress(b"X\n\0\0\0\3\0\4"), r"R data file.*write\.csv"),
+        (lzma.compress(b"RDX3\nX\n\0\0\0\3"), r"R data file.*write\.csv"),
+        (gzip.compress(tarfile.TarInfo("study/data.txt").tobuf()), "tar archive"),
+        (b"$FL2 and nothing else", "as a Stata, SAS or SPSS file"),
         (b"PAR1 and nothing else", "as Parquet"),
-        (b"PK\x03\x04 and nothing else", "as a workbook"),
+        (b"PK\x03\x04 and nothing else", "Cannot read .* not a zip file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "bytes",
 )
@@ -153,8 +180,9 @@ def test_limits(write, monkeypatch, limit, unit):
 
 def test_compression_bombs(write, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_ALLOWANCE", 1000)
-    with pytest.raises(InputError, match="unpacks to more than"):
-        read_text(write(gzip.compress(b"0" * 10**6)))
+    for pack in (gzip.compress, bz2.compress, lzma.compress, lambda data: zipped({"t": data})):
+        with pytest.raises(InputError, match="unpacks to more than"):
+            read_text(write(pack(b"0" * 10**6)))
     openpyxl.Workbook().save(tmp_path / "t.xlsx")
     with zipfile.ZipFile(tmp_path / "t.xlsx", "a", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/sharedStrings.xml", b"0" * 10**7)
