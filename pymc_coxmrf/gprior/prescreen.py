@@ -39,12 +39,4 @@ def prescreened(study: Study, priors: GPriors, count: int, by: str | None) -> tu
                 raise InputError(f"{field} must be one number or {features}, as before the prescreen.")
             priors = replace(priors, **{field: np.asarray(values)[kept]})  # type: ignore[arg-type]
     note = f"Kept the {count:,} of {features:,} features with the largest t statistics by {name!r}."
-    screened = replace(
-        study,
-        features=np.asfortranarray(study.features[:, kept]),
-        recipe=replace(study.recipe, features=study.recipe.features.iloc[kept]),
-        graph=study.graph[kept][:, kept],
-        positions=study.positions[kept],
-        account=(*study.account, note),
-    )
-    return screened, priors
+    return study.with_features(kept, note), priors

@@ -7,6 +7,7 @@ A group of options is a TypedDict whose fields are annotated with an `Option`. A
 import functools
 import inspect
 import textwrap
+from argparse import BooleanOptionalAction
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple, get_args
@@ -17,6 +18,7 @@ from pymc_coxmrf.errors import InputError
 COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
 COLUMNS: dict[str, Any] = {"metavar": "COLUMN", "action": "extend", "nargs": "+"}
 COUNT: dict[str, Any] = {"metavar": "N", "type": int}
+SWITCH: dict[str, Any] = {"action": BooleanOptionalAction}
 NUMBER: dict[str, Any] = {"metavar": "X", "type": float}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Required, TypedDict
 
-from pymc_coxmrf.options.declaring import COLUMN, COLUMNS, COUNT, Option
+from pymc_coxmrf.options.declaring import COLUMN, COLUMNS, COUNT, SWITCH, Option
 
 if TYPE_CHECKING:
     from pymc_coxmrf._typing import Floats
@@ -36,3 +36,5 @@ class StudyOptions(TypedDict, total=False):
     entry: Annotated[str | None, Option("The column of times of delayed entry.", COLUMN)]
     intervals: Annotated[Intervals, Option("A coarser time grid than one cut at each event time.", COUNT)]
     preprocessing: Annotated[Steps, Option("A `Preprocessing`, or one for each layer by name.")]
+    tame: Annotated[bool, Option("Turn skewed features into normal scores (default).", SWITCH, default=True)]
+    merge_copies: Annotated[bool, Option("Count identical features once (default).", SWITCH, default=True)]

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.results.selection import interval_ranks
+from pymc_coxmrf.study.event_coding import TIME_ROUNDING
 from pymc_coxmrf.study.grid import TimeGrid
 from pymc_coxmrf.study.study import Study
 
@@ -101,7 +102,7 @@ class Prediction:
     def _baseline(self, times: Floats, stratum: int) -> Floats:
         """The cumulative baseline hazard, times × draws."""
         end, intervals = self.grid.follow_up[stratum], self.grid.strata[stratum]
-        if not self.extrapolate and times.max(initial=0) > end:
+        if not self.extrapolate and times.max(initial=0) > end * (1 + TIME_ROUNDING):
             raise InputError(
                 f"Time {times.max():g} is past the end of follow-up, {end:g}. Ask for earlier times, or hold "
                 "the curves level with extrapolate=True (--extrapolate)."

@@ -15,6 +15,7 @@ NUMERIC_KINDS = "fiub"
 # Age bands and stages also begin with a digit, but there are only a few of them.
 MAX_DIGIT_LED_LEVELS = 10
 MIN_WORD_LETTERS = 4
+MAX_LEVELS = 50
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str], source: str) -> None:
@@ -61,6 +62,13 @@ def is_meant_as_numbers(column: pd.Series) -> bool:
     is_date = text.str.fullmatch(r"\d\d?\.\d\d?\.\d{2,4}")
     many = text[decorated & ~is_date].nunique() > MAX_DIGIT_LED_LEVELS
     return bool(are_numbers(text).mean() >= 0.5 or many)
+
+
+def is_free_text(column: pd.Series) -> bool:
+    """Whether a column that does not hold numbers has dates, IDs or too many categories."""
+    distinct, declared = column.nunique(), isinstance(column.dtype, pd.CategoricalDtype)
+    hardly_repeats = distinct > max(5, column.count() / 2) and not declared
+    return bool(column.dtype.kind in "Mmc" or distinct > MAX_LEVELS or hardly_repeats)
 
 
 def find_levels(column: pd.Series, source: str) -> tuple[str, ...]:

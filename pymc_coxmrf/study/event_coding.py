@@ -23,6 +23,9 @@ REVERSED_NAME = re.compile(
 )
 NEUTRAL_WORDS = frozenset({"1", "yes", "y", "0", "no", "n"})
 
+# Relative errors. The first is that of R's survival package.
+TIME_ROUNDING, TIME_NEAR_ZERO = 1.5e-8, 1e-13
+
 HOW_TO_SAY = "Say which value is the event with event_value= (--event-value)."
 
 
@@ -81,8 +84,9 @@ def read_outcome(
 ) -> Outcome:
     """The outcome of every row, in one stratum."""
     require_values(frame, [time, event] if entry is None else [time, event, entry])
-    stop, start = read_times(frame[time]), None if entry is None else read_times(frame[entry])
-    if start is not None and (late := (start > 0) & (start >= stop)).any():
+    start = np.zeros(len(frame)) if entry is None else read_times(frame[entry])
+    start, stop = _tied(np.stack([start, read_times(frame[time])]))
+    if (late := (start > 0) & (start >= stop)).any():
         raise InputError(
             f"Entry ({entry!r}) must come before the end of follow-up, but does not in rows "
             f"{listed(frame.index[late])}."
@@ -103,7 +107,7 @@ def read_times(column: pd.Series) -> Floats:
                 f"Column {column.name!r} has {counted(bad.sum(), f'{fault} time')}, in rows "
                 f"{listed(column.index[bad])}. Correct or remove them."
             )
-    return times.copy()
+    return times
 
 
 def without_zero_times(time: Floats) -> Floats:
@@ -111,6 +115,17 @@ def without_zero_times(time: Floats) -> Floats:
     if not (time > 0).any():
         raise InputError("Every survival time is 0.")
     return np.where(time > 0, time, time[time > 0].min() / 2)
+
+
+def _tied(times: Floats) -> Floats:
+    """Times that differ only by rounding error, as the smallest of them."""
+    distinct, positions = np.unique(times, return_inverse=True)
+    # A difference of two equal ages is not quite 0, so the typical time sets a floor.
+    tolerance = np.maximum(
+        TIME_ROUNDING * distinct, TIME_NEAR_ZERO * np.median(distinct) if times.size else 0
+    )
+    is_new = np.diff(distinct, prepend=-np.inf) > tolerance
+    return np.asarray(distinct[is_new][np.cumsum(is_new) - 1][positions])
 
 
 def _code(value: object) -> str:

@@ -1,6 +1,7 @@
 """The intervals (c[k−1], c[k]] on which the baseline hazard is defined."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -23,11 +24,11 @@ class TimeGrid:
     follow_up: Floats
     grouped: bool
 
-    @property
+    @cached_property
     def strata(self) -> list[slice]:
         return [slice(start, stop) for start, stop in pairwise(self.stratum_starts)]
 
-    @property
+    @cached_property
     def lower(self) -> Floats:
         """Where each interval begins."""
         lower = np.roll(self.cuts, 1)
@@ -41,9 +42,10 @@ class TimeGrid:
         last cut at or before it.
         """
         last, beyond = np.zeros(len(time), np.int64), np.zeros(len(time), bool)
-        for code, intervals in enumerate(self.strata):
-            cuts, members = self.cuts[intervals], stratum == code
-            last[members] = intervals.start + np.searchsorted(cuts[:-1], time[members])
+        for code, members in _members(stratum).items():
+            start, stop = self.stratum_starts[code : code + 2]
+            cuts = self.cuts[start:stop]
+            last[members] = start + np.searchsorted(cuts[:-1], time[members])
             beyond[members] = time[members] > cuts[-1]
         if (beyond & event).any():
             raise InputError("An event falls after the last cut point of the time grid.")
@@ -55,14 +57,21 @@ class TimeGrid:
 
 def make_grid(time: Floats, event: Bools, stratum: Ints, intervals: Intervals = None) -> TimeGrid:
     """Cut at the distinct event times, into so many intervals with equally many events, or at given times."""
-    members = [stratum == code for code in range(stratum.max() + 1)]
+    members = _members(stratum).values()
     follow_up = np.array([time[rows].max() for rows in members])
-    events = [time[rows & event] for rows in members]
+    events = [time[rows[event[rows]]] for rows in members]
     cuts = [_cuts(times, end, intervals) for times, end in zip(events, follow_up, strict=True)]
     grouped = all(np.isin(times, own).all() for times, own in zip(events, cuts, strict=True))
     if not grouped:
         cuts = [np.append(own[own < end], end) for own, end in zip(cuts, follow_up, strict=True)]
     return TimeGrid(np.concatenate(cuts), np.cumsum([0, *map(len, cuts)]), follow_up, grouped)
+
+
+def _members(stratum: Ints) -> dict[int, Ints]:
+    """The rows of each stratum that occurs, in the strata's order."""
+    order = np.argsort(stratum, kind="stable")
+    codes, starts = np.unique(stratum[order], return_index=True)
+    return dict(zip(codes, np.split(order, starts)[1:], strict=True))
 
 
 def check_intervals(intervals: Intervals) -> None:

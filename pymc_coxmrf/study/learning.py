@@ -5,132 +5,130 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.wording import counted, listed, source_name
-from pymc_coxmrf.study.columns import NUMERIC_KINDS, find_levels, is_meant_as_numbers, level_codes, numbers
+from pymc_coxmrf.study.columns import (
+    NUMERIC_KINDS,
+    find_levels,
+    is_free_text,
+    is_meant_as_numbers,
+    level_codes,
+    numbers,
+)
 from pymc_coxmrf.study.preprocessing import Preprocessing
-from pymc_coxmrf.study.terms import TERM_COLUMNS, Levels, Tables, raw_blocks
+from pymc_coxmrf.study.statistics import measured, measured_within
+from pymc_coxmrf.study.taming import KNOTS
+from pymc_coxmrf.study.terms import TERM_COLUMNS, Levels, Tables, with_units
 
-MAX_LEVELS = 50
 MAX_MISSING_SHARE = 0.5
 # A spread this small beside the values themselves is rounding error.
 CONSTANT = 1e-14
-STATISTICS = ["missing", "fill", "centre", "scale", "prevalence"]
+
+# The names of the columns that cannot be used, by the reason.
+type Unusable = dict[str, list[str]]
 
 
-def learn_terms(
+def learn_covariates(columns: pd.DataFrame, tables: Tables) -> tuple[pd.DataFrame, Levels]:
+    """The terms of the mandatory columns, which are never dropped, tamed or filled, and their categories."""
+    unusable: Unusable = {}
+    terms, levels = _with_indicators(columns, tables, unusable)
+    terms = _informative(measured(terms, tables, levels, tame=False), len(tables[""]), unusable)
+    for reason, names in unusable.items():
+        raise InputError(f"{listed(names)} cannot be mandatory: {reason} among the patients who are left.")
+    return _finished(terms.assign(fill=np.nan), levels)
+
+
+def learn_features(
     columns: pd.DataFrame,
     tables: Tables,
-    noun: str,
     account: list[str],
-    preprocessing: Mapping[str, Preprocessing] = {},
-    exempt: Collection[str] = (),
-    groups: np.ndarray | None = None,
-) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
-    """The terms for these columns, and the levels of the categorical ones.
+    *,
+    preprocessing: Mapping[str, Preprocessing],
+    exempt: Collection[str],
+    groups: np.ndarray | None,
+    tame: bool,
+) -> tuple[pd.DataFrame, Levels]:
+    """The terms of the selectable columns, and their categories.
 
     The columns named in ``exempt`` pass every filter; ``groups`` holds each patient's subgroup.
     """
-    terms, levels = _with_indicators(columns, tables, noun, account)
+    unusable: Unusable = {}
+    terms, levels = _with_indicators(columns, tables, unusable)
     logged = [layer for layer, steps in preprocessing.items() if steps.log2]
     terms["log2"] = terms["layer"].isin(logged) & (terms["level"] == "")
-    everyone = np.ones(len(tables[""]), dtype=bool)
-    terms = _informative(terms, tables, levels, everyone, noun, account)
+    terms = _informative(measured(terms, tables, levels, tame=tame), len(tables[""]), unusable)
     terms = _filtered(terms, preprocessing, exempt, account)
     if groups is not None:
-        copies = {
-            group: terms.assign(group=group).add_prefix(f"{group}:", axis=0) for group in sorted(set(groups))
-        }
         terms = pd.concat(
-            _informative(copy, tables, levels, groups == group, noun, account)
-            for group, copy in copies.items()
+            _informative(
+                measured_within(terms, tables, levels, groups == group).add_prefix(f"{group}:", axis=0),
+                int(np.sum(groups == group)),
+                unusable,
+            ).assign(group=group)
+            for group in sorted(set(groups))
         )
 
-    incomplete = terms[terms["missing"] > 0].drop_duplicates(["column", "group"])
-    if len(incomplete):
+    for reason, names in unusable.items():
+        account.append(f"Dropped {counted(len(names), 'feature')} as {reason}: {listed(names, most=3)}.")
+    if len(tamed := terms["column"][terms[KNOTS[0]].notna()].unique()):
+        account.append(
+            f"Tamed {counted(len(tamed), 'skewed or heavy-tailed feature')} into normal scores, so their "
+            f"hazard ratios are per normal score (about an SD): {listed(tamed, most=3)}."
+        )
+    if len(incomplete := terms[terms["missing"] > 0].drop_duplicates(["column", "group"])):
+        names = incomplete["column"].unique()
         account.append(
             f"Imputed {counted(int(incomplete['missing'].sum()), 'missing cell')} "
-            f"in {counted(len(incomplete), noun)}: {listed(incomplete['column'].unique(), most=3)}."
+            f"in {counted(len(names), 'feature')}: {listed(names, most=3)}."
         )
+    return _finished(terms, levels)
+
+
+def _finished(terms: pd.DataFrame, levels: Levels) -> tuple[pd.DataFrame, Levels]:
     used = set(terms["column"])
     kept_levels = {name: found for name, found in levels.items() if name in used}
-    return terms[list(TERM_COLUMNS)].astype(TERM_COLUMNS), kept_levels
+    return with_units(terms, levels)[list(TERM_COLUMNS)].astype(TERM_COLUMNS), kept_levels
 
 
 def _with_indicators(
-    columns: pd.DataFrame, tables: Tables, noun: str, account: list[str]
-) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
+    columns: pd.DataFrame, tables: Tables, unusable: Unusable
+) -> tuple[pd.DataFrame, Levels]:
     """One term a numeric column, and one for each level of a categorical column but its first."""
     kinds = {layer: dict(zip(frame.columns, frame.dtypes, strict=True)) for layer, frame in tables.items()}
     rows: list[tuple[str, str, str, str, str, float]] = []
-    levels, unusable, constant = {}, [], []
+    levels = {}
     for name, layer, label in columns.itertuples():
         if kinds[layer][label].kind in NUMERIC_KINDS:
             rows.append((name, name, layer, label, "", np.nan))
             continue
         column, source = tables[layer][label], source_name(layer)
         if column.isna().mean() > MAX_MISSING_SHARE:
-            constant.append(name)
+            unusable.setdefault("mostly missing", []).append(name)
         elif is_meant_as_numbers(column):
             numbers(column, source)  # Raises, unless the stray words were in rows that have been dropped.
             rows.append((name, name, layer, label, "", np.nan))
-        elif _is_free_text(column):
-            unusable.append(name)
+        elif is_free_text(column):
+            unusable.setdefault("dates, IDs or too many categories", []).append(name)
         elif len(found := find_levels(column, source)) < 2:
-            constant.append(name)
+            unusable.setdefault("constant", []).append(name)
         else:
             levels[name] = found
             codes = level_codes(column, found, source)
             usual = found[np.bincount(codes[codes >= 0]).argmax()]
             rows += [(f"{name}={level}", name, layer, label, level, level == usual) for level in found[1:]]
-    if unusable and noun != "feature":
-        raise InputError(
-            f"{listed(unusable)} cannot be mandatory: it holds dates, IDs or too many categories."
-        )
-    _note_dropped(unusable, noun, "holding dates, IDs or too many categories", account)
-    _note_dropped(constant, f"categorical {noun}", "constant or mostly missing", account)
     dtypes = dict.fromkeys(["name", "column", "layer", "label", "level"], "str") | {"usual": "float64"}
     terms = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
-    return terms.set_index("name").rename_axis(None).assign(group=""), levels
+    return terms.set_index("name").rename_axis(None).assign(group="", log2=False), levels
 
 
-def _is_free_text(column: pd.Series) -> bool:
-    distinct = column.nunique()
-    hardly_repeats = distinct > max(5, column.count() / 2) and not isinstance(
-        column.dtype, pd.CategoricalDtype
-    )
-    return bool(column.dtype.kind in "Mmc" or distinct > MAX_LEVELS or hardly_repeats)
-
-
-def _informative(
-    terms: pd.DataFrame, tables: Tables, levels: Levels, patients: Bools, noun: str, account: list[str]
-) -> pd.DataFrame:
-    """The terms that are mostly observed and vary among these patients, with their statistics."""
-    statistics = np.empty((len(terms), len(STATISTICS)))
-    usual = terms["usual"].to_numpy()
-    for positions, values in raw_blocks(terms, tables, levels):
-        statistics[positions] = _statistics(values if patients.all() else values[patients], usual[positions])
-    terms = terms.assign(**dict(zip(STATISTICS, statistics.T, strict=True)))
-    sparse = terms["missing"] > MAX_MISSING_SHARE * patients.sum()
+def _informative(terms: pd.DataFrame, patients: int, unusable: Unusable) -> pd.DataFrame:
+    """The terms that are mostly observed and vary."""
+    sparse = terms["missing"] > MAX_MISSING_SHARE * patients
     constant = ~sparse & (terms["scale"] <= CONSTANT * terms["centre"].abs())
-    _note_dropped(terms.index[sparse].tolist(), noun, "mostly missing", account)
-    _note_dropped(terms.index[constant].tolist(), noun, "constant", account)
+    for reason, found in (("mostly missing", sparse), ("constant", constant)):
+        if found.any():
+            unusable.setdefault(reason, []).extend(terms.index[found])
     return terms[~(sparse | constant)]
-
-
-def _statistics(values: Floats, usual: Floats) -> Floats:
-    absent = np.isnan(values)
-    missing = absent.sum(axis=0)
-    prevalence = (np.count_nonzero(values, axis=0) - missing) / np.maximum(len(values) - missing, 1)
-    # NaN sorts last, so the median of the observed cells is in the middle of those before it.
-    ordered, observed = np.sort(values, axis=0), np.maximum(len(values) - missing, 1)
-    middle = np.take_along_axis(ordered, np.stack([(observed - 1) // 2, observed // 2]), axis=0)
-    fill = np.where(np.isnan(usual), middle.mean(axis=0), usual)
-    # Measuring from the median makes the spread of a constant column exactly 0.
-    deviations = np.where(absent, 0, values - fill)
-    scale = deviations.std(axis=0, ddof=1 if len(values) > 1 else 0)
-    return np.column_stack([missing, fill, fill + deviations.mean(axis=0), scale, prevalence])
 
 
 def _filtered(
@@ -143,7 +141,7 @@ def _filtered(
     for layer, steps in preprocessing.items():
         subject = ((terms["layer"] == layer) & (terms["level"] == "")).to_numpy()
         own = terms[subject]
-        passes = steps.passes(own["prevalence"].to_numpy(), own["scale"].to_numpy() ** 2)
+        passes = steps.passes(own["prevalence"].to_numpy(), own["raw_sd"].to_numpy() ** 2)
         keep[subject] = passes | own["column"].isin(exempt).to_numpy()
         if not passes.all():
             spared = keep[subject].sum() - passes.sum()
@@ -152,8 +150,3 @@ def _filtered(
                 + (f", {spared:,} of them only for being in the graph." if spared else ".")
             )
     return terms[keep]
-
-
-def _note_dropped(names: list[str], noun: str, reason: str, account: list[str]) -> None:
-    if names:
-        account.append(f"Dropped {counted(len(names), noun)} as {reason}: {listed(names, most=3)}.")

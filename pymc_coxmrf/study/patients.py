@@ -1,6 +1,6 @@
 """The patients who can enter an analysis: those with an outcome and a row in every layer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import pandas as pd
@@ -16,6 +16,7 @@ from pymc_coxmrf.study.columns import require_columns
 from pymc_coxmrf.study.event_coding import EventCoding, read_outcome, read_times, without_zero_times
 from pymc_coxmrf.study.layers import join_layers
 from pymc_coxmrf.study.outcome import Outcome
+from pymc_coxmrf.study.roles import full_name
 from pymc_coxmrf.study.terms import Tables
 
 MIN_PATIENTS = 2
@@ -63,6 +64,10 @@ def align_patients(
     layers = options.get("layers")
     in_layers, joined = join_layers(frame, {} if layers is None else layers, account)
     frame = frame if in_layers.all() else frame.loc[in_layers]
+    if (lacking := _lacking({"": frame, **joined}, options.get("mandatory", ()))).any(axis=None):
+        incomplete, names = lacking.any(axis="columns").to_numpy(), listed(lacking.columns[lacking.any()])
+        frame = drop(incomplete, "patient", f"with no value for the mandatory {names}")
+        joined = {name: layer.loc[~incomplete] for name, layer in joined.items()}
     outcome = read_outcome(frame, time, event, entry, coding)
     if not outcome.event.any():
         raise InputError(
@@ -73,6 +78,17 @@ def align_patients(
     if at_zero := int((outcome.stop == 0).sum()):
         account.append(f"Moved {counted(at_zero, 'event')} at time 0 to half the smallest positive time.")
     return {"": frame, **joined}, replace(outcome, stop=without_zero_times(outcome.stop)), coding
+
+
+def _lacking(tables: Tables, names: Iterable[str]) -> pd.DataFrame:
+    """Patients × those of the named columns that exist: whether the cell is empty."""
+    cells = {}
+    for name in names:
+        for layer, frame in tables.items():
+            label = name.removeprefix(f"{layer}:")
+            if label in frame.columns and full_name(layer, label) == name:
+                cells[name] = frame[label].isna().to_numpy()
+    return pd.DataFrame(cells)
 
 
 def _check_one_row_each(frame: pd.DataFrame, design: Collection[str]) -> None:

@@ -16,10 +16,11 @@ from pymc_coxmrf.study.columns import find_levels
 from pymc_coxmrf.study.event_coding import EventCoding
 from pymc_coxmrf.study.graph.matching import in_graph, match_graph
 from pymc_coxmrf.study.grid import check_intervals
-from pymc_coxmrf.study.learning import learn_terms
+from pymc_coxmrf.study.learning import learn_covariates, learn_features
 from pymc_coxmrf.study.patients import align_patients
 from pymc_coxmrf.study.preprocessing import Preprocessing
 from pymc_coxmrf.study.recipe import Recipe
+from pymc_coxmrf.study.redundancy import check_estimable, with_copies_merged, without_stratum_marks
 from pymc_coxmrf.study.roles import assign_roles, with_listed_names
 from pymc_coxmrf.study.study import Study
 from pymc_coxmrf.study.terms import Tables
@@ -54,14 +55,16 @@ def prepare(table: Table, **options: Unpack[StudyOptions]) -> Study:
     named = [*options.get("mandatory", ()), *(options.get("features") or ())]
     tables, outcome, coding = align_patients(table, options, named, account)
     recipe = _learn_recipe(tables, coding, options, account)
-    match = match_graph(options.get("graph"), recipe.features, recipe.candidates)
-    return replace(
-        recipe.build(tables, outcome),
-        graph=match.adjacency,
-        positions=match.positions,
-        account=(*account, *match.account),
-        intervals=options.get("intervals"),
+    study = replace(recipe.build(tables, outcome), account=tuple(account), intervals=options.get("intervals"))
+    check_estimable(study)
+    study = without_stratum_marks(study)
+    if study.recipe.features.empty and recipe.covariates.empty:
+        raise InputError(" ".join(["No feature or mandatory covariate is left to fit.", *study.account]))
+    match = match_graph(options.get("graph"), study.recipe.features, recipe.candidates)
+    study = replace(
+        study, graph=match.adjacency, positions=match.positions, account=study.account + match.account
     )
+    return with_copies_merged(study) if options.get("merge_copies", True) else study
 
 
 def _learn_recipe(tables: Tables, coding: EventCoding, options: StudyOptions, account: list[str]) -> Recipe:
@@ -75,16 +78,18 @@ def _learn_recipe(tables: Tables, coding: EventCoding, options: StudyOptions, ac
     steps = _steps_by_layer(options.get("preprocessing"), [name for name in tables if name])
     spared = candidates.index[in_graph(options.get("graph"), candidates) if steps else []]
 
-    covariates, covariate_levels = learn_terms(required, tables, "mandatory covariate", account)
-    features, levels = learn_terms(candidates, tables, "feature", account, steps, spared, groups)
-    if features.empty and covariates.empty:
-        raise InputError(" ".join(["No feature or mandatory covariate is left to fit.", *account]))
+    covariates, covariate_levels = learn_covariates(required, tables)
+    tame = bool(options.get("tame", True))
+    features, levels = learn_features(
+        candidates, tables, account, preprocessing=steps, exempt=spared, groups=groups, tame=tame
+    )
     check_unique(features.index.append(covariates.index), "names", "the model's columns")
     return Recipe(
         features=features,
         covariates=covariates,
         candidates=candidates,
-        levels=covariate_levels | levels,
+        tame=tame,
+        levels={**covariate_levels, **levels},
         strata=strata_levels,
         strata_column=strata,
         time=options["time"],

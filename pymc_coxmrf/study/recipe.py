@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -19,13 +19,15 @@ from pymc_coxmrf.study.event_coding import EventCoding, read_outcome
 from pymc_coxmrf.study.layers import join_layers
 from pymc_coxmrf.study.outcome import Outcome
 from pymc_coxmrf.study.patients import align_patients, clinical_table
+from pymc_coxmrf.study.roles import full_name
 from pymc_coxmrf.study.study import Study
-from pymc_coxmrf.study.terms import TERM_COLUMNS, Levels, Tables, standardised
+from pymc_coxmrf.study.terms import COPY_COLUMNS, TERM_COLUMNS, Levels, Tables, standardised, with_units
 
 FRAMES = {
     "features": TERM_COLUMNS,
     "covariates": TERM_COLUMNS,
     "candidates": {"layer": "str", "label": "str"},
+    "copies": COPY_COLUMNS,
 }
 
 
@@ -38,8 +40,14 @@ class Recipe:
     features, covariates
         One row for each selectable or mandatory column of the model, indexed by its name. Its value is
         column ``label`` of ``layer`` (``""`` for the clinical table), or the indicator of ``level``;
-        as log₂(x + 1) if ``log2``; ``fill`` if missing; minus ``centre``, over ``scale``; and 0 for
-        patients outside ``group``, if there is one.
+        as log₂(x + 1) if ``log2``; interpolated from ``knot1…7`` to ``score1…7`` if it was tamed; ``fill``
+        if missing; minus ``centre``, over ``scale``; and 0 for patients outside ``group``, if there is one.
+        ``unit`` says what exp(β / scale) compares, and ``low`` and ``high`` are the training range before
+        taming. ``gap`` is the step between the values of an indicator or a rare whole number, or else NaN.
+    copies
+        The features that were identical, up to ``sign`` and ``scale``, to the one in ``of``.
+    tame
+        Whether taming was on, in which case a new patient's outliers are held within bounds.
     candidates
         ``layer`` and ``label`` of every selectable column, in input order, before any was dropped.
     levels
@@ -53,6 +61,8 @@ class Recipe:
     features: pd.DataFrame
     covariates: pd.DataFrame
     candidates: pd.DataFrame
+    copies: pd.DataFrame = field(default_factory=lambda: _to_frame(xr.Dataset({"name": []}), COPY_COLUMNS))
+    tame: bool = False
     levels: Levels
     strata: tuple[str, ...]
     strata_column: str | None
@@ -81,9 +91,10 @@ class Recipe:
     def observe(self, table: Table, layers: Layers = None, reserved: Collection[str] = ()) -> Study:
         """`apply`, with their outcomes, for those patients whom fitting would have kept."""
         options = StudyOptions(time=self.time, event=self.event, entry=self.entry, strata=self.strata_column)
-        options |= {"layers": layers, "event_value": self.coding.events or None}
+        required = self.covariates[self.covariates["fill"].isna()]
+        options |= {"layers": self._needed(layers), "event_value": self.coding.events or None}
+        options["mandatory"] = list(map(full_name, required["layer"], required["label"]))
         tables, outcome, _ = align_patients(table, options, {*self._labels(), *reserved}, account=[])
-        self._needed(layers)
         return self.build(tables, outcome)
 
     def build(self, tables: Tables, outcome: Outcome | None = None) -> Study:
@@ -104,7 +115,7 @@ class Recipe:
         return Study(
             table=frame,
             layers={name: layer for name, layer in tables.items() if name},
-            features=standardised(self.features, tables, self.levels, groups, account),
+            features=standardised(self.features, tables, self.levels, groups, account, hold=self.tame),
             covariates=standardised(self.covariates, tables, self.levels, groups, account),
             recipe=self,
             outcome=outcome,
@@ -140,9 +151,17 @@ class Recipe:
     @classmethod
     def from_tree(cls, tree: xr.DataTree) -> "Recipe":
         settings = json.loads(tree.attrs["settings"])
+        levels = {name: tuple(found) for name, found in settings.pop("levels").items()}
+        frames = {
+            name: _to_frame(tree[name].to_dataset(), FRAMES[name]) for name in FRAMES if name in tree.children
+        }
+        # Format 1 has no units, and its other absent columns are NaN.
+        frames |= {
+            name: with_units(frames[name], levels).astype(TERM_COLUMNS) for name in ("features", "covariates")
+        }
         return cls(
-            **{name: _to_frame(tree[name].to_dataset(), dtypes) for name, dtypes in FRAMES.items()},
-            levels={name: tuple(levels) for name, levels in settings.pop("levels").items()},
+            **frames,
+            levels=levels,
             strata=tuple(settings.pop("strata")),
             coding=EventCoding(tuple(settings.pop("event_values")), tuple(settings.pop("censored_values"))),
             **settings,
@@ -161,4 +180,6 @@ def _to_dataset(frame: pd.DataFrame) -> xr.Dataset:
 
 def _to_frame(dataset: xr.Dataset, dtypes: Mapping[str, str]) -> pd.DataFrame:
     names = pd.Index(dataset["name"].to_numpy(), dtype="str")
-    return pd.DataFrame({name: dataset[name].to_numpy() for name in dtypes}, index=names).astype(dtypes)
+    return pd.DataFrame(
+        {name: dataset[name].to_numpy() if name in dataset else np.nan for name in dtypes}, names
+    ).astype(dtypes)

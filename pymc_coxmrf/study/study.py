@@ -1,6 +1,6 @@
 """Patients on the model's scale: everything that the blocks are built on, and predictions made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -75,6 +75,17 @@ class Study:
     def take(self, rows: Ints) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
         """The table and the layers for the patients at these positions."""
         return self.table.iloc[rows], {name: layer.iloc[rows] for name, layer in self.layers.items()}
+
+    def with_features(self, kept: Ints, note: str) -> "Study":
+        """Only the features at these positions, with a line in the account that says why."""
+        return replace(
+            self,
+            features=np.asfortranarray(self.features[:, kept]),
+            recipe=replace(self.recipe, features=self.recipe.features.iloc[kept]),
+            graph=self.graph[kept][:, kept],
+            positions=self.positions[kept],
+            account=(*self.account, note),
+        )
 
     @property
     def coords(self) -> dict[str, Any]:

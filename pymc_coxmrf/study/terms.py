@@ -1,8 +1,8 @@
 """Terms, the model's columns, and their values for a set of patients.
 
 A frame of terms says where each comes from (``layer``, ``label``), which category it indicates
-(``level``), whom it applies to (``group``) and how it is transformed (``log2``, ``fill``, ``centre``,
-``scale``). Training and prediction both go through `standardised`, so they cannot drift apart.
+(``level``), whom it applies to (``group``) and how it is transformed (see `Recipe`).
+Training and prediction both go through `standardised`, so they cannot drift apart.
 """
 
 from collections.abc import Iterator, Mapping
@@ -13,16 +13,23 @@ import pandas as pd
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.wording import counted, listed, source_name
+from pymc_coxmrf.study import taming
 from pymc_coxmrf.study.columns import NUMERIC_KINDS, level_codes, numbers, require_columns
 from pymc_coxmrf.study.roles import full_name
 
 type Tables = Mapping[str, pd.DataFrame]
 type Levels = Mapping[str, tuple[str, ...]]
 
+POINTS = [*taming.KNOTS, *taming.SCORES]
 TERM_COLUMNS = {
-    **dict.fromkeys(["layer", "label", "level", "group"], "str"),
+    **dict.fromkeys(["layer", "label", "level", "group", "unit"], "str"),
     "log2": "bool",
-    **dict.fromkeys(["fill", "centre", "scale"], "float64"),
+    **dict.fromkeys(["fill", "centre", "scale", "gap", "low", "high", *POINTS], "float64"),
+}
+COPY_COLUMNS = {
+    **dict.fromkeys(["of", "layer", "label", "group"], "str"),
+    "sign": "float64",
+    "scale": "float64",
 }
 # Working on a few columns at a time keeps the temporary arrays small.
 BLOCK_COLUMNS = 1024
@@ -30,30 +37,63 @@ BLOCK_COLUMNS = 1024
 LARGEST_VALUE = 1e150
 
 
+def with_units(terms: pd.DataFrame, levels: Levels) -> pd.DataFrame:
+    """Say of each term what its hazard ratio compares."""
+    units = np.where(terms["log2"], "per doubling", "per unit").astype(object)
+    units[terms[POINTS[0]].notna()] = "per normal score"
+    categories = (terms["level"] != "").to_numpy()
+    columns = terms.loc[categories, ["layer", "label"]].itertuples(index=False)
+    units[categories] = [f"against {levels[full_name(*column)][0]}" for column in columns]
+    return terms.assign(unit=units)
+
+
 def standardised(
-    terms: pd.DataFrame, tables: Tables, levels: Levels, groups: np.ndarray, account: list[str]
+    terms: pd.DataFrame,
+    tables: Tables,
+    levels: Levels,
+    groups: np.ndarray,
+    account: list[str],
+    hold: bool = False,
 ) -> Floats:
-    """Patients × terms in Fortran order. ``groups`` holds each patient's subgroup."""
-    result, filled = np.empty((len(groups), len(terms)), order="F"), np.zeros(len(terms), np.int64)
+    """Patients × terms in Fortran order.
+
+    ``groups`` holds each patient's subgroup. With ``hold``, outliers are held at `taming.bounds`.
+    """
+    result = np.empty((len(groups), len(terms)), order="F")
+    filled, held = np.zeros((2, len(terms)), np.int64)
     for positions, values in raw_blocks(terms, tables, levels):
-        block = terms.iloc[positions]
-        missing = np.isnan(values)
-        filled[positions] = missing.sum(axis=0)
+        block, missing = terms.iloc[positions], np.isnan(values)
+        if (lacking := missing & block["fill"].isna().to_numpy()).any():
+            raise InputError(
+                f"The mandatory {listed(block['label'][lacking.any(axis=0)].unique())} has no value in rows "
+                f"{listed(tables[''].index[lacking.any(axis=1)])}. Fill it in, or leave those patients out."
+            )
+        taming.tame(values, block[POINTS].to_numpy())
         np.copyto(values, block["fill"].to_numpy(), where=missing)
+        for group in set(block["group"]) - {""}:
+            own = (block["group"] == group).to_numpy()
+            outside = np.ix_(groups != group, own)
+            values[outside], missing[outside] = block["centre"].to_numpy()[own], False
+        filled[positions] = missing.sum(axis=0)
+        if hold:
+            lower, upper = taming.bounds(block)
+            held[positions] = ((values < lower) | (values > upper)).sum(axis=0)
+            values.clip(lower, upper, out=values)
         values -= block["centre"].to_numpy()
         values /= block["scale"].to_numpy()
-        for group in set(block["group"]) - {""}:
-            values[np.ix_(groups != group, (block["group"] == group).to_numpy())] = 0
         result[:, positions] = values
-    if filled.any():
-        names = terms.index[np.argsort(-filled, kind="stable")[: np.count_nonzero(filled)]]
-        cells = counted(filled.sum(), "missing cell")
-        account.append(f"Filled {cells} with the training median, in {listed(names)}.")
+    for counts, action, noun, how in (
+        (filled, "Filled", "missing cell", "with the training median"),
+        (held, "Held", "outlying value", f"at {taming.NEW_PATIENTS_SDS} SDs from the training mean"),
+    ):
+        if counts.any():
+            names = terms.index[np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]]
+            account.append(f"{action} {counted(counts.sum(), noun)} {how}, in {listed(names)}.")
     return result
 
 
 def raw_blocks(terms: pd.DataFrame, tables: Tables, levels: Levels) -> Iterator[tuple[np.ndarray, Floats]]:
-    """Positions in ``terms`` with their values before imputation and scaling; missing cells are NaN."""
+    """Positions in ``terms`` with their values before taming and scaling; missing cells are NaN."""
     for layer, positions in terms.groupby("layer", sort=False).indices.items():
         frame = tables[layer]
         require_columns(frame, terms["label"].iloc[positions].unique().tolist(), source_name(layer))

@@ -100,3 +100,16 @@ def test_delayed_entry(table):
     assert "start" not in cohort.recipe.candidates.index
     with pytest.raises(InputError, match=r"must come before the end of follow-up.*'b'"):
         prepare(table.assign(start=2), entry="start")
+
+
+def test_times_that_differ_by_rounding_error_are_ties():
+    rng = np.random.default_rng(0)
+    time, age = rng.integers(2, 9, 100) / 10, rng.uniform(40, 80, 100).round(1)
+    table = pd.DataFrame(
+        {"time": age + time - age, "start": age + (time - 0.1) - age, "event": 1, "age": age}
+    )
+    study = prepare(table, entry="start")
+    assert table["time"].nunique() > 7
+    assert len(study.grid.cuts) == 7
+    assert len(np.union1d(study.time, study.entry)) == 8
+    assert len(prepare(table.assign(time=1 + 1e-6 * np.arange(100))).grid.cuts) == 100

@@ -98,9 +98,8 @@ def test_imputing_and_dropping(table):
     expected = [[0, 1, 1, 1, 0, 1], [0, 0, 0, 0, 1, 0], [1, 2.5, 2, 3, 10, 2.5]]
     assert_allclose(cohort.features, z(np.transpose(expected)))
     assert cohort.account == (
-        "Dropped 1 categorical feature as constant or mostly missing: 'sex'.",
+        "Dropped 2 features as constant: 'sex', 'flat'.",
         "Dropped 1 feature as mostly missing: 'rare'.",
-        "Dropped 1 feature as constant: 'flat'.",
         "Imputed 3 missing cells in 2 features: 'stage', 'TP53'.",
     )
     assert cohort.recipe.candidates.index.tolist() == ["stage", "TP53", "flat", "rare", "sex"]
@@ -115,7 +114,7 @@ def test_a_categorical_sets_the_reference(table):
 def test_one_event_twin_columns_and_outliers(table):
     table = table.assign(event=[1, 0, 0, 0, 0, 0], TP53=[1e4, 0, 1, 2, 1, 0])
     cohort = prepare(table.assign(twin=table["TP53"]), features=["TP53", "twin"])
-    assert_allclose(cohort.features, z(table[["TP53", "TP53"]]))
+    assert_allclose(cohort.features, z(table[["TP53"]]))
 
 
 @pytest.mark.parametrize(
@@ -146,7 +145,7 @@ def test_ids_never_become_features():
 
 def test_dates_and_free_text():
     table = random_table(0).assign(seen=pd.date_range("2020-01-01", periods=30).strftime("%d/%m/%Y"))
-    assert "Dropped 1 feature as holding dates, IDs or too many categories: 'seen'." in prepare(table).account
+    assert "Dropped 1 feature as dates, IDs or too many categories: 'seen'." in prepare(table).account
     with pytest.raises(InputError, match="'seen' cannot be mandatory"):
         prepare(table, mandatory=["seen"])
     with pytest.raises(InputError, match="should hold numbers but has '0%'"):
@@ -181,7 +180,9 @@ def test_variance_share(table, share, kept):
     # The variances are as 1 : 9 : 4 : 16.
     genes = {gene: size * table["TP53"] for gene, size in zip("ABCD", [1, 3, 2, 4], strict=True)}
     steps = Preprocessing(variance_share=share)
-    assert names(prepare(table[["time", "event"]].assign(**genes), preprocessing=steps)) == list(kept)
+    assert names(
+        prepare(table[["time", "event"]].assign(**genes), preprocessing=steps, merge_copies=False)
+    ) == list(kept)
 
 
 def test_prevalence_spares_the_graph(table):

@@ -1,0 +1,111 @@
+"""Columns about which the data can say nothing of their own: copies, combinations, and marks of a stratum."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from pymc_coxmrf._typing import Bools, Floats, Ints
+from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.graphs.edges import strongest_edges
+from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.study.study import Study
+from pymc_coxmrf.study.terms import BLOCK_COLUMNS, COPY_COLUMNS
+
+# Standardised values that differ by less are the same.
+ROUNDING = 1e-9
+# Columns are collinear if a combination of them varies this little beside each one, as in R's coxph.
+COLLINEAR = 1e-6
+
+
+def check_estimable(study: Study) -> None:
+    """Only patients of one stratum are compared, and only in strata with events."""
+    names, rows = study.recipe.covariates.index, np.isin(study.stratum, study.stratum[study.event])
+    if names.empty:
+        return
+    differences = _within_strata(study.covariates[rows], study.stratum[rows])
+    if (flat := _is_flat(differences)).any():
+        raise InputError(
+            f"{listed(names[flat])} cannot be estimated: it does not vary within any stratum of "
+            f"{study.recipe.strata_column!r} that has events. Leave out either it or the strata."
+        )
+    unit = differences / np.linalg.norm(differences, axis=0)
+    variances, combinations = np.linalg.eigh(unit.T @ unit)
+    if (involved := (abs(combinations[:, variances < COLLINEAR**2]) > 1e-4).any(axis=1)).any():
+        within = " within strata" if study.recipe.strata else ""
+        raise InputError(
+            f"The mandatory covariates {listed(names[involved], most=10)} are collinear{within}, so their "
+            "effects cannot be told apart. Leave one out."
+        )
+
+
+def without_stratum_marks(study: Study) -> Study:
+    """Drop the features that are constant within every stratum."""
+    if len(study.recipe.strata) < 2 or not study.features.size:
+        return study
+    blocks = np.array_split(study.features, -(-study.features.shape[1] // BLOCK_COLUMNS), axis=1)
+    flat = np.concatenate([_is_flat(_within_strata(block, study.stratum)) for block in blocks])
+    if not flat.any():
+        return study
+    names = study.recipe.features.index[flat]
+    note = f"Dropped {counted(len(names), 'feature')} as constant within strata: {listed(names, most=3)}."
+    return study.with_features(np.flatnonzero(~flat), note)
+
+
+def with_copies_merged(study: Study) -> Study:
+    """Let one of each set of identical features stand for all, with all their edges."""
+    terms = study.recipe.features
+    original, sign = _originals(study.features, terms.index)
+    kept, stands_for = np.unique(original, return_inverse=True)
+    if len(kept) == len(terms):
+        return study
+    copies = terms.assign(of=terms.index[original], sign=sign).drop(index=terms.index[kept])
+    note = (
+        f"Merged {counted(len(copies), 'feature')} with others that are identical to them, such as "
+        f"{copies.index[0]!r} with {copies['of'].iloc[0]!r}."
+    )
+    merged = study.with_features(kept, note)
+    elsewhere = pd.DataFrame(study.positions).groupby(stands_for).first().to_numpy()
+    return replace(
+        merged,
+        recipe=replace(merged.recipe, copies=copies[list(COPY_COLUMNS)].astype(COPY_COLUMNS)),
+        graph=_contracted(study.graph, stands_for, len(kept)),
+        positions=np.where(np.isnan(merged.positions), elsewhere, merged.positions),
+    )
+
+
+def _within_strata(values: Floats, stratum: Ints) -> Floats:
+    """Each patient's difference from the first of their stratum."""
+    _, first, codes = np.unique(stratum, return_index=True, return_inverse=True)
+    return np.asarray(values - values[first[codes]])
+
+
+def _is_flat(differences: Floats) -> Bools:
+    return np.asarray(abs(differences).max(axis=0) < ROUNDING)
+
+
+def _originals(values: Floats, names: pd.Index) -> tuple[Ints, Floats]:
+    """For each column, the alphabetically first that equals it up to sign, and that sign."""
+    projections = np.random.default_rng(0).normal(size=len(values)) @ values
+    order, original = np.argsort(abs(projections)), np.arange(len(names))
+    # Copies have the same projection, so only runs of equal ones need to be compared.
+    equal = np.diff(abs(projections[order])) < ROUNDING * np.sqrt(len(values))
+    for start, stop in np.flatnonzero(np.diff(equal, prepend=False, append=False)).reshape(-1, 2):
+        run = order[start : stop + 1]
+        run = run[names[run].argsort()]
+        aligned = values[:, run] * np.sign(projections[run])
+        while len(run) > 1:
+            same = _is_flat(aligned - aligned[:, :1])
+            original[run[same]] = run[0]
+            run, aligned = run[~same], aligned[:, ~same]
+    return original, np.sign(projections * projections[original])
+
+
+def _contracted(graph: csr_array, node: Ints, size: int) -> csr_array:
+    edges = graph.tocoo()
+    first, second = node[edges.row], node[edges.col]
+    apart = first < second
+    first, second, weights = strongest_edges(first[apart], second[apart], edges.data[apart])
+    upper = csr_array((weights, (first, second)), (size, size))
+    return upper + upper.T
