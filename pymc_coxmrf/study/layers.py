@@ -78,8 +78,14 @@ def _match(
     if own is not None and own["patient"].isin(keys).any():
         frame = frame.loc[:, [not ids.is_named(ids.ANY_ID, name) for name in frame.columns]]
     else:
-        if _has_features_in_rows(frame, keys.append([owners.index for owners in known.values()]), source):
-            frame = _transposed(frame, source, account)
+        names = keys.append([owners.index for owners in known.values()])
+        if (
+            ids.is_row_numbers(frame.index)
+            and (column := ids.find_column(frame, genes.GENE_SYMBOL, ids.FEATURE_ID)) is not None
+        ):
+            frame = frame.set_index(column.name)
+        if _has_features_in_rows(frame, names, source):
+            frame = _transposed(frame, names, source, account)
         ids.check_unique(frame.index, "patient IDs", source)
         own = identify(frame.index, keys, known, source, account)
     frame = _without_tallies(tidy(with_text_names(frame, source)), source, account)
@@ -139,7 +145,7 @@ def _has_features_in_rows(frame: pd.DataFrame, keys: pd.Index, source: str) -> b
     )
 
 
-def _transposed(frame: pd.DataFrame, source: str, account: list[str]) -> pd.DataFrame:
+def _transposed(frame: pd.DataFrame, keys: pd.Index, source: str, account: list[str]) -> pd.DataFrame:
     """Patients in rows. Rows for the same gene are averaged, which does not depend on their order."""
     ids.check_unique(frame.columns, "patient IDs", source)
     numbered = ids.find_column(frame.reset_index(drop=True), genes.GENE_NUMBER)
@@ -150,6 +156,9 @@ def _transposed(frame: pd.DataFrame, source: str, account: list[str]) -> pd.Data
         account.append(f"Dropped {counted(unnamed, 'row')} with no name from {source}.")
         frame = frame.loc[frame.index.notna()]
     frame = tidy(frame)
+    # Words in a column that is nobody's are remarks.
+    is_words = np.array([dtype.kind == "O" for dtype in frame.dtypes], dtype=bool)
+    frame = frame.loc[:, ~is_words | ids.patient_keys(frame.columns).isin(keys)]
     if frame.index.has_duplicates:
         repeated = frame.index[frame.index.duplicated()].unique()
         account.append(f"Averaged repeated rows of {source} for {listed(repeated, most=3)}.")

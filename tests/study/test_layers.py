@@ -103,3 +103,42 @@ def test_aligned_patients_can_be_split(table, expression):
     cohort = prepare(training, layers=layers)
     assert_allclose(cohort.features, z(expression.loc[["e", "c", "b"]]))
     assert cohort.account == ()
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_counting_tools_totals_are_not_genes(table, expression, turned):
+    totals = [
+        "N_unmapped",
+        "N_noFeature",
+        "__no_feature",
+        "X__too_low_aQual",
+        "alignment_not_unique",
+        "Total",
+    ]
+    layer = expression.assign(**dict.fromkeys(totals, range(6)))
+    assert names(prepare(table, layers={"e": layer.T if turned else layer})) == ["e:EGFR", "e:MYC", "e:TP53"]
+
+
+@pytest.mark.parametrize("date", ["1-Mar", "Mar-01", "01. Mrz", "2024-03-01", "3/1/2024", "45352"])
+def test_genes_under_one_spreadsheet_date_stay_apart(table, write, date):
+    rows = f"{date},64757,1,2,9\nMYC,4609,1,2,3\n{date},55016,5,3,1\n{date},55016,7,3,1\n"
+    study = prepare(table, layers={"e": write("Hugo_Symbol,Entrez_Gene_Id,a,b,c\n" + rows)})
+    assert names(study) == [f"e:{date} (64757)", "e:MYC", f"e:{date} (55016)"]
+    assert_allclose(study.features[:, 2], z([6, 3, 1]))
+
+
+def test_dates_without_ids_are_not_averaged(table, write):
+    study = prepare(table, layers={"e": write("gene,a,b,c\n2-Mar,1,2,9\n2-Mar,5,3,1\n")})
+    assert names(study) == ["e:2-Mar (row 1)", "e:2-Mar (row 2)"]
+
+
+def test_genes_may_be_named_in_any_column_beside_remarks(table, write):
+    study = prepare(table, layers={"e": write("a,b,c,gene,remarks\n1,2,9,MYC,new\n3,2,1,MYC,\n")})
+    assert_allclose(study.features[:, 0], z([2, 2, 5]))
+
+
+def test_accents_match_however_they_were_typed(table, expression):
+    study = prepare(
+        table.rename(index={"a": "\u00e9"}), layers={"e": expression.rename(index={"a": "e\u0301"})}
+    )
+    assert_allclose(study.features, z(expression))

@@ -1,5 +1,6 @@
 """What a cell means: a number, a word or nothing."""
 
+import unicodedata
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from string import ascii_lowercase
@@ -98,7 +99,8 @@ def as_label(value: object) -> str:
     """An ID or a category as text, the same whether it was stored as 7, 7.0, " 7" or "7.0"."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    text = str(value).strip(PADDING)
+    # An accented letter may be typed as one character or as two.
+    text = unicodedata.normalize("NFC", str(value)).strip(PADDING)
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 

@@ -14,13 +14,14 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables import limits
 from pymc_coxmrf.io.tables.cells import PADDING, are_numbers, text_cells
 
-DELIMITERS = [",", ";", "\t", " ", "|"]
+DELIMITERS = [",", ";", "\t", " "]
 SAMPLE_ROWS = 40
 SAMPLE_WIDTH = 1000
 BLOCK_BYTES = 2**27
 
 LINE = re.compile(r"[^\n]+")
 QUOTED = re.compile(r'"[^"]*(?:"|$)')
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median):?", re.IGNORECASE)
 
 type Row = list[str]
 
@@ -33,7 +34,10 @@ def find_delimiter(text: str) -> str:
     lines = (QUOTED.sub("q", start).strip(" ") for start in starts if not start.startswith("#"))
     # An apostrophe, as in 5' or O'Brien, quotes nothing here.
     sample = "\n".join(islice(lines, SAMPLE_ROWS)).replace("'", "q")
-    dialect = clevercsv.Detector().detect(sample, delimiters=DELIMITERS, method="consistency")
+    # Pipes also join names, as in TP53|7157, so they count only where nothing more usual is on every line.
+    is_usual = any(all(mark in line for line in sample.split("\n")) for mark in ",;\t")
+    delimiters = DELIMITERS if is_usual else [*DELIMITERS, "|"]
+    dialect = clevercsv.Detector().detect(sample, delimiters=delimiters, method="consistency")
     return (dialect and dialect.delimiter) or ","
 
 
@@ -65,7 +69,10 @@ def split_cells(text: str, delimiter: str, header: bool, source: str) -> tuple[s
     if not used:
         raise InputError(f"{source} holds no rows of data.")
     table = pa.table([columns[i] for i in used], names=[names[i] for i in used])
-    return text[: starts[first]], _without_empty_rows(table)
+    table = _without_empty_rows(table)
+    while header and len(table) and SUMMARY.fullmatch((table[0][-1].as_py() or "").strip(PADDING)):
+        table = table[:-1]
+    return text[: starts[first]], table
 
 
 def _first_rows(text: str, delimiter: str, source: str) -> dict[int, Row]:

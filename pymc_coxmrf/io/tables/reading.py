@@ -134,6 +134,7 @@ def read_file(
     delimiter: str | None = None,
 ) -> pd.DataFrame:
     cells = read_cells(path, encoding=encoding, delimiter=delimiter)
+    read: Callable[..., pd.DataFrame]
     if geo.is_series(cells.preamble):
         read = _probes if as_layer else _series
     else:
@@ -153,7 +154,7 @@ def _series(cells: Cells, as_text: Callable[[str], bool], decimal: str | None) -
     """GEO's samples, with their characteristics and then their probes."""
     described = Cells(geo.characteristics(cells.preamble, cells.delimiter, cells.source), cells.source)
     samples = index_by_position(described.to_frame(as_text, decimal), 0)
-    if not cells.table:
+    if not cells.table.num_rows:
         return samples
     probes = _probes(cells, as_text, decimal)
     check_unique(probes.columns, "samples", cells.source)
@@ -161,13 +162,13 @@ def _series(cells: Cells, as_text: Callable[[str], bool], decimal: str | None) -
 
 
 def _probes(cells: Cells, as_text: Callable[[str], bool], decimal: str | None) -> pd.DataFrame:
-    if not cells.table:
+    if not cells.table.num_rows:
         raise InputError(f"{cells.source} only describes samples. Their values are in a supplementary file.")
     return index_by_position(cells.to_frame(lambda name: name == "ID_REF", decimal), 0)
 
 
 def _with_columns(frame: pd.DataFrame, source: str) -> pd.DataFrame:
-    if frame.columns.empty:
+    if frame.columns.empty and not frame.attrs.get(long_tables.CHANGES_ONLY):
         raise InputError(
             f"{source} has no columns but {listed([frame.index.name or ''])}. If its cells are separated by "
             "an unusual character, name it with read_table(path, delimiter=...) or --delimiter."

@@ -47,6 +47,7 @@ SAVED_AS = {
     "zip": zipped({"t.csv": CLEAN}),
     "zip from a Mac": zipped({"d/": "", "d/t.csv": CLEAN, "__MACOSX/d/._t.csv": "\0", "d/.DS_Store": "\0"}),
     "gzip in a zip": zipped({"t.csv.gz": gzip.compress(CLEAN.encode())}),
+    "summary rows": CLEAN + "Total,1237.75,,1.25\nMean,412.58,n = 2,0.625\n",
     "pipes": CLEAN.replace(",", "|"),
     "SAS's dots": CLEAN.replace("Bern,", "Bern,.A").replace(",,", ",.,"),
     "SPSS's nulls": CLEAN.replace("Bern,", "Bern,#NULL!").replace(",,", ",#NULL!,"),

@@ -57,3 +57,27 @@ def test_features_in_rows(write):
 def test_bad_column_names(write, text, message):
     with pytest.raises(InputError, match=message):
         read_table(write(text))
+
+
+def test_named_encoding(write):
+    path = write("id,site\nA,Łódź\n".encode("cp1250"))
+    assert read_table(path, encoding="cp1250")["site"].tolist() == ["Łódź"]
+    for encoding in ("utf-8", "no such"):
+        with pytest.raises(InputError, match=f"with encoding='{encoding}'"):
+            read_table(path, encoding=encoding)
+    assert read_table(write("id,x\nA,1\n".encode("utf-8-sig")), encoding="utf-8").index.name == "id"
+
+
+def test_named_delimiter(write):
+    path = write("id:time:event\nA:1.5:1\nB:2:0\n")
+    assert read_table(path, delimiter=":").to_dict("list") == {"time": [1.5, 2], "event": [1, 0]}
+    with pytest.raises(InputError, match=r"no columns but 'id:time:event'.*delimiter="):
+        read_table(path)
+    with pytest.raises(InputError, match="delimiter must be one character"):
+        read_table(path, delimiter="::")
+
+
+@pytest.mark.parametrize("delimiter", "\t,;")
+def test_pipes_within_names_separate_nothing(write, delimiter):
+    text = "gene|id|kind,A\nTP53|7157|coding,1.5\nMYC|4609|coding,2.5\n".replace(",", delimiter)
+    assert read_table(write(text))["A"].to_dict() == {"TP53|7157|coding": 1.5, "MYC|4609|coding": 2.5}
