@@ -8,7 +8,7 @@ from .cox.priors import Priors as Priors
 from .errors import InputError as InputError
 from .evaluation.estimator import CoxMRFSurvival as CoxMRFSurvival
 from .evaluation.resampling import evaluate as evaluate
-from .evaluation.scores import score as score
+from .evaluation.scoring import score as score
 from .evaluation.simulation import simulate as simulate
 from .evidence.comparison import compare_subsets as compare_subsets
 from .families import BaselineStep as BaselineStep

@@ -6,28 +6,46 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
-from sksurv.base import SurvivalAnalysisMixin
-from sksurv.functions import StepFunction
-from sksurv.util import check_array_survival
 
-from pymc_coxmrf._typing import Floats
+from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.api import fit
 from pymc_coxmrf.cox.priors import Priors
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.learned_graphs import training_graph
-from pymc_coxmrf.evaluation.scores import check_method
+from pymc_coxmrf.evaluation.metrics import harrell_c
+from pymc_coxmrf.evaluation.scoring import check_method
 from pymc_coxmrf.results.prediction import Prediction
 from pymc_coxmrf.study.event_coding import without_zero_times
+from pymc_coxmrf.study.outcome import Outcome
 
 # Names that no column of X is likely to have.
 _TIME, _EVENT = "(time)", "(event)"
 
 
+@dataclass(frozen=True, eq=False)
+class StepFunction:
+    """A curve that takes the value `y` from each time `x` on, and can be called with times up to the last."""
+
+    x: Floats
+    y: Floats
+
+    @property
+    def domain(self) -> tuple[float, float]:
+        return self.x[0], self.x[-1]
+
+    def __call__(self, times: ArrayLike) -> Any:
+        times = np.asarray(times, float)
+        if not ((times >= self.x[0]) & (times <= self.x[-1])).all():
+            raise InputError(f"Times must lie between {self.x[0]:g} and {self.x[-1]:g}.")
+        return self.y[np.searchsorted(self.x, times, side="right") - 1]
+
+
 @dataclass(eq=False, repr=False)
-class CoxMRFSurvival(SurvivalAnalysisMixin, BaseEstimator):
+class CoxMRFSurvival(BaseEstimator):
     """`cm.fit` for `Pipeline`, `cross_val_score` and `GridSearchCV`. `score` is Harrell's C.
 
     X is numeric; an array's columns are called x0, x1… y is a structured array of event and time.
@@ -69,7 +87,7 @@ class CoxMRFSurvival(SurvivalAnalysisMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         check_method(self.method)
         table = self._table(X, reset=True)
-        event, time = _as_input(check_array_survival, table, y)
+        event, time = _event_and_time(y, len(table))
         cohort = table.assign(**{_TIME: time, _EVENT: event})
         options = self.get_params(deep=False) | {"time": _TIME, "event": _EVENT, "features": table.columns}
         del options["method"]
@@ -102,9 +120,15 @@ class CoxMRFSurvival(SurvivalAnalysisMixin, BaseEstimator):
     def predict_cumulative_hazard_function(self, X: Any, return_array: bool = False) -> Any:
         return self._curves(self._prediction(X).cumulative_hazard, return_array)
 
+    def score(self, X: Any, y: Any) -> float:
+        """Harrell's C."""
+        risk = self.predict(X)
+        event, time = _event_and_time(y, len(risk))
+        return harrell_c(Outcome.of(time, event), risk)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.target_tags.required = True
         return tags
 
     def _table(self, X: Any, reset: bool) -> pd.DataFrame:
@@ -121,10 +145,19 @@ class CoxMRFSurvival(SurvivalAnalysisMixin, BaseEstimator):
         return self.fit_.predict(self._table(X, reset=False), method=self.method)
 
     def _curves(self, curve: Callable[[Floats], pd.DataFrame], return_array: bool) -> Any:
-        # Without a knot at 0, a StepFunction would extend its first step back to the start.
         times = np.append(0, self.unique_times_)
         values = np.array(curve(times))
         return values[:, 1:] if return_array else np.array([StepFunction(times, row) for row in values])
+
+
+def _event_and_time(y: Any, rows: int) -> tuple[Bools, Floats]:
+    names = y.dtype.names if isinstance(y, np.ndarray) else None
+    if not (names and len(names) == 2 and y.dtype[0].kind == "b" and y.dtype[1].kind in "fiu"):
+        raise InputError("y must be a structured array of two fields: the event as a bool, then the time.")
+    event, time = y[names[0]], y[names[1]].astype(float)
+    if time.shape != (rows,) or not (np.isfinite(time) & (time >= 0)).all():
+        raise InputError(f"y must have a finite time of at least 0 for each of the {rows:,} rows of X.")
+    return event, time
 
 
 def _as_input(check: Callable[..., Any], *arguments: Any, **options: Any) -> Any:

@@ -4,17 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.evaluation.scores import HIGHER_IS_BETTER
+from pymc_coxmrf.evaluation.comparisons import HIGHER_IS_BETTER, check_comparison, paired_tests
+from pymc_coxmrf.evaluation.held_out import HeldOut
+from pymc_coxmrf.evaluation.references import KAPLAN_MEIER
 from pymc_coxmrf.io.wording import counted, listed
 
-STABLE = 0.2
+STABLE, LEADING = 0.2, 10
+# A smaller signature is suggested if its C is within this of the best.
+NEGLIGIBLE_C = 0.01
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Evaluation:
+class Evaluation(HeldOut):
     """The results of `evaluate`.
 
     Attributes
@@ -23,6 +26,12 @@ class Evaluation:
         The columns of `Scores.summary`, indexed by split and model.
     coefficients
         Splits × features: the median probability model's, per SD, and 0 where a feature was not selected.
+    estimates
+        By split and feature: the `pip`, and the `hazard_ratio` if included, with its 95% interval.
+    predictions
+        By split, model and test patient: the outcome, the log hazard `risk` and `survival` at the horizon.
+    signature_c
+        Splits × sizes: the C of a signature that is chosen in the training set. Empty without `signature=`.
     splits
         For each split, the test set's size, the number of features selected, and the fit's warnings.
     held_out
@@ -35,23 +44,46 @@ class Evaluation:
 
     scores: pd.DataFrame
     coefficients: pd.DataFrame
+    estimates: pd.DataFrame
+    predictions: pd.DataFrame
+    signature_c: pd.DataFrame
     splits: pd.DataFrame
     held_out: pd.DataFrame
     outcomes: pd.DataFrame
     horizon: float
     account: tuple[str, ...]
 
+    # Two patients each enter the other's prediction, which without a signal can double the variance.
+    _INFLATION = 2
+
     @property
     def frequency(self) -> pd.DataFrame:
-        """By feature, most often selected first: the share of splits, and the coefficient's mean and SD."""
-        beta = self.coefficients
-        table = beta.ne(0).mean().to_frame("frequency").assign(beta_mean=beta.mean(), beta_sd=beta.std())
-        return table.iloc[np.lexsort([-table["beta_mean"].abs(), -table["frequency"]])]
+        """By feature, most often selected first.
+
+        The share of splits that select it, its coefficient's mean and SD, and as `leading` the share in
+        which it is selected or among the ten likeliest.
+        """
+        beta, pip = (
+            self.coefficients,
+            self.estimates["pip"].unstack("feature").reindex_like(self.coefficients),
+        )
+        leading = beta.ne(0) | (pip.rank(axis=1, method="max", ascending=False) <= LEADING) & (pip > 0)
+        table = beta.ne(0).mean().to_frame("frequency")
+        table = table.assign(beta_mean=beta.mean(), beta_sd=beta.std(), leading=leading.mean())
+        return table.iloc[np.lexsort([-table["leading"], -table["beta_mean"].abs(), -table["frequency"]])]
 
     @property
     def summary(self) -> pd.DataFrame:
         """Each model's mean scores, over the splits in which they are defined."""
         return self.scores.groupby("model", sort=False).mean()
+
+    @property
+    def suggested_size(self) -> int:
+        """The smallest signature whose mean C is within 0.01 of the best. At 0 no feature is worth adding."""
+        means = self.signature_c.mean().dropna()
+        if means.empty:
+            raise InputError("No signatures were scored. Evaluate with signature=10, or another size.")
+        return int(means.index[means >= means.max() - NEGLIGIBLE_C][0])
 
     @property
     def warnings(self) -> list[str]:
@@ -60,7 +92,7 @@ class Evaluation:
             found.append(
                 f"{len(warned)} of {len(texts)} fits gave warnings (see .splits), such as: {warned.iloc[0]}"
             )
-        if blank := int(self.scores.isna().any(axis=1).groupby("split").any().sum()):
+        if blank := int(self.scores.xs(KAPLAN_MEIER, level="model").isna().any(axis=1).sum()):
             found.append(f"In {counted(blank, 'split')} the test set has too few events for some scores.")
         event_times = self.outcomes["time"][self.outcomes["event"]]
         if self.horizon < event_times.median():
@@ -87,8 +119,10 @@ class Evaluation:
         frequency = self.frequency["frequency"]
         return list(frequency.index[frequency >= threshold])
 
-    def compare(self, other: "Evaluation | None" = None, metric: str = "IBS") -> pd.DataFrame:
-        """Paired tests against another evaluation's model or, by default, against the reference models.
+    def compare(
+        self, other: "Evaluation | None" = None, metric: str = "IBS", alternative: str = "two-sided"
+    ) -> pd.DataFrame:
+        """Paired tests against another evaluation's model or, by default, against the references and rivals.
 
         Parameters
         ----------
@@ -96,27 +130,34 @@ class Evaluation:
             An evaluation on the same splits.
         metric
             A column of `scores`.
+        alternative
+            "two-sided"; or "less" or "greater", to test only whether this model's score is that.
 
         Returns
         -------
         pandas.DataFrame
-            A row for each rival. `p_wilcoxon` takes the splits as independent, which they are not.
-            `p_corrected`, Nadeau and Bengio's t test, allows for their overlap. Both are two-sided.
+            By rival, the mean `difference` from it. `p_wilcoxon` takes the splits as independent, which they
+            are not. `p_corrected`, Nadeau and Bengio's t test, and the 95% interval allow for their overlap.
         """
-        if metric not in HIGHER_IS_BETTER:
-            raise InputError(f"metric must be one of {listed(HIGHER_IS_BETTER)}, not {metric!r}.")
-        by_model = self.scores[metric].unstack("model")[self.summary.index]
+        check_comparison(metric, alternative)
+        by_model = self.by_split(metric)
         own, rivals = by_model.iloc[:, 0], by_model.iloc[:, 1:]
         if other is not None:
-            self._check_paired(other, metric)
-            rivals = other.scores[metric].unstack("model")[other.summary.index[:1]]
+            self.check_paired(other, metric)
+            rivals = other.by_split(metric).iloc[:, :1]
         share = self.held_out.to_numpy().mean()
         rows = {
-            name: paired_tests(own, rival, HIGHER_IS_BETTER[metric], share) for name, rival in rivals.items()
+            name: paired_tests(own, rival, HIGHER_IS_BETTER[metric], share, alternative)
+            for name, rival in rivals.items()
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("against")
 
-    def _check_paired(self, other: "Evaluation", metric: str) -> None:
+    def by_split(self, metric: str) -> pd.DataFrame:
+        """One column of `scores`, as splits × models."""
+        return self.scores[metric].unstack("model")[self.summary.index]
+
+    def check_paired(self, other: "Evaluation", metric: str) -> None:
+        """Refuse an evaluation whose values of the metric cannot be set beside these."""
         if not (self.held_out.equals(other.held_out) and self.outcomes.equals(other.outcomes)):
             raise InputError(
                 "A paired comparison needs the same patients in the same splits. Evaluate both models on the "
@@ -124,6 +165,12 @@ class Evaluation:
             )
         if metric != "C" and self.horizon != other.horizon:
             raise InputError("The evaluations have different horizons. Give both the same horizon=.")
+
+    def _signature_lines(self) -> list[str]:
+        if (means := self.signature_c.mean().dropna()).empty:
+            return []
+        sizes = ", ".join(f"{size}: {c:.3f}" for size, c in means.items())
+        return [f"C by the signature's size: {sizes}. Suggested size: {self.suggested_size}."]
 
     def __repr__(self) -> str:
         stable = self.stable()
@@ -133,27 +180,9 @@ class Evaluation:
                 f"mean scores up to time {self.horizon:.4g}",
                 self.summary.round(3).to_string(),
                 f"Selected in at least {STABLE:.0%} of the splits: {listed(stable, most=10) or 'none'}",
+                *self.describe_slope(),
+                *self._signature_lines(),
                 *self.account,
                 *self.warnings,
             ]
         )
-
-
-def paired_tests(
-    own: pd.Series, rival: pd.Series, higher_is_better: bool, test_share: float
-) -> dict[str, float]:
-    """The mean of own − rival over the splits, in how many `own` is the better, and the p-values."""
-    differences = (own - rival).dropna()
-    count, spread = len(differences), differences.std()
-    wilcoxon = corrected = 1.0 if count > 1 else np.nan
-    if count > 1 and differences.any():
-        wilcoxon = stats.wilcoxon(differences).pvalue
-        error = spread * np.sqrt(1 / count + test_share / (1 - test_share))
-        corrected = 2 * stats.t.sf(abs(differences.mean()) / error, count - 1) if error else np.nan
-    return {
-        "difference": differences.mean(),
-        "better": int((differences > 0 if higher_is_better else differences < 0).sum()),
-        "splits": count,
-        "p_wilcoxon": wilcoxon,
-        "p_corrected": corrected,
-    }

@@ -1,63 +1,61 @@
-"""scikit-survival's metrics, made to work on any test set. What a test set cannot tell is NaN.
+"""Measures of prediction, for outcomes with one row a patient. What a test set cannot tell is NaN.
 
-The censoring weights come from the test set itself, since it is that set's censoring which they undo.
+Censoring and delayed entry are undone by the test set's own Kaplan–Meier curve S: an event at T stands for
+S(T−)/(number at risk) of the population, and those followed beyond t share S(t). Without delayed entry these
+are the usual 1/G(T−) and 1/G(t), over n. A patient with a competing event never has the event.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sksurv import metrics
-from sksurv.nonparametric import kaplan_meier_estimator
-from sksurv.util import Surv
 
-from pymc_coxmrf._typing import Floats
+from pymc_coxmrf._typing import Bools, Floats, Ints
+from pymc_coxmrf.findings.kaplan_meier import KaplanMeier
+from pymc_coxmrf.findings.partial_likelihood import fit_cox
+from pymc_coxmrf.findings.risk_sets import RiskSets
 from pymc_coxmrf.study.outcome import Outcome
 
 PATIENTS_PER_GROUP, MOST_GROUPS = 20, 5
 
 
 class Forecast(NamedTuple):
-    """One model's view of the test patients: a risk each, and survival as patients × times."""
+    """One model's view of the test patients."""
 
+    # Orders all patients, whatever their strata.
     risk: Floats
+    # Relative to the baseline of the patient's stratum.
+    log_hazard: Floats
+    # Patients × times; NaN if the model gives no curves.
     survival: Floats
 
-
-def structured(outcome: Outcome, horizon: float = np.inf) -> Any:
-    """As scikit-survival wants it. Events past the horizon are hidden: their weight can be infinite."""
-    return Surv.from_arrays(outcome.event & (outcome.stop <= horizon), outcome.stop)
+    def take(self, rows: Ints) -> "Forecast":
+        return Forecast(*(part[rows] for part in self))
 
 
 def brier(test: Outcome, survival: Floats, times: Floats) -> Floats:
-    # scikit-survival refuses times before the first patient's, and sets without events. A patient who dies
-    # at time 0, as predicted, lifts both limits, adds no error and leaves the censoring curve as it is.
-    padded = Surv.from_arrays(np.append(True, test.event), np.append(0.0, test.stop))
-    _, scores = metrics.brier_score(padded, padded, np.pad(survival, ((1, 0), (0, 0))), times)
-    return np.asarray(scores * len(padded) / len(test))
-
-
-def harrell_c(test: Outcome, risk: Floats) -> float:
-    first = test.stop[test.event].min(initial=np.inf)
-    if not np.where(test.event, test.stop > first, test.stop >= first).any():
-        return np.nan
-    return float(metrics.concordance_index_censored(test.event, test.stop, risk)[0])
-
-
-def uno_c(test: Outcome, risk: Floats, horizon: float) -> float:
-    if not (test.stop[test.event] <= horizon).any():
-        return np.nan
-    return float(metrics.concordance_index_ipcw(structured(test), structured(test, horizon), risk)[0])
+    cases, controls = _weights(test, times)
+    return np.asarray((cases * survival**2 + controls * (1 - survival) ** 2).sum(axis=0))
 
 
 def auc(test: Outcome, risk: Floats, times: Floats) -> tuple[Floats, float]:
     """The cumulative/dynamic AUC at each time, and its mean over the distribution of event times."""
-    values, has_cases = np.full(len(times), np.nan), times >= test.stop[test.event].min(initial=np.inf)
-    if not has_cases.any():
-        return values, np.nan
-    cases = structured(test, times[-1])
-    values[has_cases], mean = metrics.cumulative_dynamic_auc(structured(test), cases, risk, times[has_cases])
-    return values, float(mean)
+    cases, controls = _weights(test, times)
+    order = np.argsort(risk)
+    running = np.cumsum(np.pad(controls[order], ((1, 0), (0, 0))), axis=0)
+    below, up_to = (running[np.searchsorted(risk[order], risk, side)] for side in ("left", "right"))
+    incidence = cases.sum(axis=0)
+    values = _ratio((cases * (below + up_to)).sum(axis=0) / 2, incidence * running[-1])
+    rises = np.diff(incidence, prepend=0) * ~np.isnan(values)
+    return values, float(_ratio(np.nansum(values * rises), rises.sum()))
+
+
+def harrell_c(test: Outcome, risk: Floats) -> float:
+    return _concordance(test, risk, np.ones(len(test)), test.event)
+
+
+def uno_c(test: Outcome, risk: Floats, horizon: float) -> float:
+    return _concordance(test, risk, _masses(test)[0], test.event & (test.stop <= horizon))
 
 
 def calibration(test: Outcome, predicted: Floats, time: float) -> pd.DataFrame:
@@ -71,19 +69,82 @@ def calibration(test: Outcome, predicted: Floats, time: float) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["predicted", "observed", "lower", "upper", "patients"])
 
 
-def survival_at(times: Floats | float, knots: Floats, values: Floats) -> Floats:
-    """A curve that starts at 1 and steps to each value at its knot."""
-    return np.asarray(np.append(1.0, values)[np.searchsorted(knots, times, side="right")])
+def calibration_slope(test: Outcome, log_hazard: Floats) -> tuple[float, float]:
+    """Cox's coefficient of the predicted log hazard, within strata, and its standard error."""
+    if not test.event.any() or np.ptp(log_hazard) == 0:
+        return np.nan, np.nan
+    (slope,), ((variance,),), _ = fit_cox(RiskSets(test), (log_hazard - log_hazard.mean())[:, None])
+    # Without a pair in the wrong order, or without one in the right order, the slope runs off to infinity.
+    return (slope, np.sqrt(variance)) if 0 < variance * log_hazard.var() < 1e4 else (np.nan, np.nan)
+
+
+def _masses(test: Outcome) -> tuple[Floats, KaplanMeier]:
+    """The share of the population for which each patient's event stands, and the curve that is left."""
+    curve = KaplanMeier.of(test)
+    # If the first to enter die before the others arrive, the curve would end there and leave those no weight.
+    kept = (curve.events < curve.at_risk) | (curve.times > test.start.max(initial=0)) | ~test.start.any()
+    curve = KaplanMeier(curve.times[kept], curve.at_risk[kept], curve.events[kept])
+    each = np.append(curve.steps[:-1] / curve.at_risk, 0)[np.searchsorted(curve.times, test.stop)]
+    return each * (test.cause > 0) * np.isin(test.stop, curve.times), curve
+
+
+def _weights(test: Outcome, times: Floats) -> tuple[Floats, Floats]:
+    """Patients × times: the weights of those who have had the event, and of those who have not."""
+    masses, curve = _masses(test)
+    start, beyond = test.start[:, None], test.stop[:, None] > times
+    # While nobody is under observation, the next to enter stand in.
+    followed = beyond & (start <= np.maximum(times, np.where(beyond, start, np.inf).min(axis=0)))
+    ended, event = ~beyond * masses[:, None], test.event[:, None]
+    return ended * event, ended * ~event + followed * curve.at(times) / np.maximum(followed.sum(axis=0), 1)
+
+
+def _concordance(test: Outcome, risk: Floats, weights: Floats, cases: Bools) -> float:
+    """The weighted share of pairs in which the case has the higher risk. Equal risks count a half."""
+    ranks, ones = np.unique(risk, return_inverse=True)[1], np.ones(len(test))
+    time, weight = test.stop[cases], weights[cases]
+
+    def among(keys: Floats, limits: Floats, sizes: Floats) -> Floats:
+        """For each case, of the patients whose key is up to its limit: those of lower risk, and all."""
+        order = np.argsort(keys)
+        ends = np.searchsorted(keys[order], limits, side="right")
+        lower = sum(_sum_below(ranks[order], sizes[order], ends, ranks[cases] + tie) for tie in (0, 1)) / 2
+        return np.array([lower, np.append(0, np.cumsum(sizes[order]))[ends]])
+
+    # A patient who is censored at the time of an event has outlived it.
+    entered = among(np.where(test.start > 0, np.nextafter(test.start, np.inf), 0), time, ones)
+    left = among(np.where(test.cause > 0, test.stop, np.nextafter(test.stop, np.inf)), time, ones)
+    competing = among(test.stop, time, weights * (test.cause > 1))
+    ordered, pairs = (weight * (entered - left) + competing) @ weight
+    return float(_ratio(ordered, pairs))
+
+
+def _sum_below(ranks: Ints, weights: Floats, ends: Ints, limits: Ints) -> Floats:
+    """For each end and limit, the sum of weights[:end] where the rank is below the limit, in O(n log n).
+
+    This is a wavelet matrix: bit by bit the items are split stably, and each range follows its limit's half.
+    """
+    total, ranges = np.zeros(len(ends)), np.array([np.zeros_like(ends), ends])
+    for bit in reversed(range(len(ranks).bit_length())):
+        low, above = (ranks >> bit) % 2 == 0, (limits >> bit) % 2 == 1
+        counts, sums = (np.append(0, np.cumsum(part)) for part in (low, weights * low))
+        total += above * (sums[ranges[1]] - sums[ranges[0]])
+        ranges = np.where(above, counts[-1] + ranges - counts[ranges], counts[ranges])
+        ranks, weights = (np.append(part[low], part[~low]) for part in (ranks, weights))
+    return total
+
+
+def _ratio(part: Floats | float, whole: Floats | float) -> Floats:
+    return np.asarray(part / np.where(whole > 0, whole, np.nan))
 
 
 def _observed_survival(group: Outcome, time: float) -> tuple[float, float, float]:
-    knots, curve, band = kaplan_meier_estimator(group.event, group.stop, conf_type="log-log")
-    observed, lower, upper = (float(survival_at(time, knots, values)) for values in (curve, *band))
-    if observed > 0 and time > knots[-1]:
+    curve = KaplanMeier.of(group)
+    observed = float(curve.at(time))
+    if observed > 0 and time > group.stop.max():
         return np.nan, np.nan, np.nan
     # At 0 and 1 Greenwood's variance vanishes, so the interval is the exact binomial one of those followed.
     if observed == 1:
         return observed, 0.025 ** (1 / np.sum(group.stop >= time)), 1.0
     if observed == 0:
         return observed, 0.0, 1 - 0.025 ** (1 / np.sum(group.event))
-    return observed, lower, upper
+    return observed, *curve.interval(time)

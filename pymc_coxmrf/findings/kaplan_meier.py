@@ -49,7 +49,7 @@ def number_at_risk(outcome: Outcome, times: Floats) -> Ints:
 
 
 def log_rank(outcome: Outcome, group: Ints) -> tuple[float, int]:
-    """The χ² statistic for a difference between the rows' groups, within strata, and its degrees of freedom."""
+    """The χ² for a difference between the rows' groups, within strata, and its degrees of freedom."""
     risk_sets, members = RiskSets(outcome), 1.0 * (group[:, None] == np.unique(group))
     # Efron's weights leave the risk set of a time's first event whole.
     _, first, events = np.unique(risk_sets.slot, return_index=True, return_counts=True)

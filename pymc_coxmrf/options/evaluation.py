@@ -28,6 +28,17 @@ class ResamplingOptions(TypedDict, total=False):
     method: Annotated[
         str, Option('How to predict: "average" or "mpm".', {"metavar": "NAME"}, default="average")
     ]
+    rivals: Annotated[
+        Any,
+        Option(
+            'Models to score on the same splits: "lasso" or "ridge"; from Python also estimators with '
+            "scikit-survival's conventions and Series of risks by patient, in a list or a dict by name.",
+            {"nargs": "+", "choices": ["lasso", "ridge"]},
+        ),
+    ]
+    signature: Annotated[
+        int | None, Option("Also score the signature of so many features, and give C for other sizes.", COUNT)
+    ]
     fitter: Annotated[Callable[..., Any], Option("The function that fits a split; by default `fit`.")]
     cache: Annotated[
         str | PathLike[str] | None, Option("A folder of finished fits, from which a run resumes.")

@@ -5,6 +5,7 @@ import pandas as pd
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.evaluation.held_out import MOST_GROUPS, groups_by_risk
 from pymc_coxmrf.io.tables.cells import as_label
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.prediction import Prediction
@@ -12,9 +13,6 @@ from pymc_coxmrf.study.columns import require_columns
 from pymc_coxmrf.study.study import Study
 
 type Groups = int | str | pd.Series
-
-MOST_GROUPS = 7
-_RISK_NAMES = {1: ["All"], 2: ["Low risk", "High risk"], 3: ["Low risk", "Medium risk", "High risk"]}
 
 
 def provenance(fit: Fit, patients: Study) -> str:
@@ -33,8 +31,8 @@ def provenance(fit: Fit, patients: Study) -> str:
     return f"{who}, so this is no validation"
 
 
-def assign_groups(groups: Groups, table: pd.DataFrame, prediction: Prediction) -> pd.Categorical:
-    """Each patient's group, missing for those who have none. Equal risks share a group."""
+def assign_groups(groups: Groups, table: pd.DataFrame, risk: Floats) -> pd.Categorical:
+    """Each patient's group, missing for those who have none."""
     if isinstance(groups, str):
         require_columns(table, [groups], "the table")
         groups = table[groups]
@@ -49,12 +47,7 @@ def assign_groups(groups: Groups, table: pd.DataFrame, prediction: Prediction) -
         return result
     if not isinstance(groups, int | np.integer) or not 1 <= groups <= MOST_GROUPS:
         raise InputError(f"groups must be a number from 1 to {MOST_GROUPS}, a column's name or a Series.")
-    ranks = prediction.risk().round(12).rank().to_numpy()
-    present, codes = np.unique(((ranks - 0.5) * groups / len(ranks)).astype(int), return_inverse=True)
-    count = len(present)
-    return pd.Categorical.from_codes(
-        codes, _RISK_NAMES.get(count, [f"Risk group {number + 1}" for number in range(count)])
-    )
+    return groups_by_risk(risk, groups)
 
 
 def group_curves(prediction: Prediction, group: pd.Categorical, times: Floats) -> Floats:

@@ -3,17 +3,29 @@
 from pymc_coxmrf.reporting.check_plots import phase_diagram, trace
 from pymc_coxmrf.reporting.feature_plots import forest, inclusion
 from pymc_coxmrf.reporting.pathway_plot import pathway
-from pymc_coxmrf.reporting.patient_plots import heatmap, survival
-from pymc_coxmrf.reporting.score_plots import brier, calibration, stability
+from pymc_coxmrf.reporting.patient_plots import heatmap, risk_groups, survival
+from pymc_coxmrf.reporting.score_plots import brier, calibration
+from pymc_coxmrf.reporting.split_plots import (
+    coefficients,
+    model_size,
+    scores_by_split,
+    signature_size,
+    stability,
+)
 
 __all__ = [
     "brier",
     "calibration",
+    "coefficients",
     "forest",
     "heatmap",
     "inclusion",
+    "model_size",
     "pathway",
     "phase_diagram",
+    "risk_groups",
+    "scores_by_split",
+    "signature_size",
     "stability",
     "survival",
     "trace",

@@ -8,9 +8,9 @@ def survival(time, event, at):
     return np.prod([1 - (event & (time == t)).sum() / (time >= t).sum() for t in deaths])
 
 
-def uncensored(time, event, at):
+def uncensored(time, event, at, before=False):
     """Kaplan–Meier for censoring. At a tie the events come first."""
-    losses = np.unique(time[~event & (time <= at)])
+    losses = np.unique(time[~event & (time < at if before else time <= at)])
     lost = [(~event & (time == t)).sum() for t in losses]
     return np.prod([1 - count / (count + (time > t).sum()) for t, count in zip(losses, lost, strict=True)])
 
@@ -21,7 +21,7 @@ def brier(time, event, predicted, at):
         if own > at:
             total += (1 - chance) ** 2 / uncensored(time, event, at)
         elif died:
-            total += chance**2 / uncensored(time, event, own)
+            total += chance**2 / uncensored(time, event, own, before=True)
     return total / len(time)
 
 
@@ -33,7 +33,7 @@ def _ordered_share(risk, pairs):
 def concordance(time, event, risk, horizon=None):
     """Harrell's, or with a horizon Uno's."""
     pairs = [
-        (i, j, 1 if horizon is None else uncensored(time, event, time[i]) ** -2)
+        (i, j, 1 if horizon is None else uncensored(time, event, time[i], before=True) ** -2)
         for i in np.flatnonzero(event & (time <= (horizon or np.inf)))
         for j in np.flatnonzero((time > time[i]) | ((time == time[i]) & ~event))
     ]
@@ -42,7 +42,7 @@ def concordance(time, event, risk, horizon=None):
 
 def auc(time, event, risk, at):
     pairs = [
-        (i, j, 1 / uncensored(time, event, time[i]))
+        (i, j, 1 / uncensored(time, event, time[i], before=True))
         for i in np.flatnonzero(event & (time <= at))
         for j in np.flatnonzero(time > at)
     ]

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import networkx as nx
 import numpy as np
@@ -74,3 +76,20 @@ def test_bad_input(fitted):
         estimator().fit(X, TABLE["time"])
     with pytest.raises(cm.InputError, match="g3"):
         fitted.predict(X.drop(columns="g3"))
+
+
+def test_nothing_but_the_lasso_needs_scikit_survival():
+    script = """
+import sys
+sys.modules["sksurv"] = None
+import numpy as np, pymc_coxmrf as cm
+table = cm.simulate(40, random_seed=0).table.iloc[:, :5]
+X, y = table.iloc[:, 2:], np.rec.fromarrays([table["event"] == 1, table["time"]])
+estimator = cm.CoxMRFSurvival(draws=10, tune=10, chains=1, random_state=0).fit(X, y)
+print(estimator.score(X, y), estimator.predict_survival_function(X)[0](0))
+cm.plots.brier(cm.score(estimator.fit_, table.set_axis(["(time)", "(event)", *X], axis=1)))
+cm.evaluate(table, time="time", event="event", rivals="lasso")
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert run.stdout.split()[1] == "1.0"
+    assert "pymc-coxmrf[rivals]" in run.stderr.splitlines()[-1]

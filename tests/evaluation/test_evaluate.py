@@ -9,8 +9,9 @@ from scipy import stats
 
 import pymc_coxmrf as cm
 from pymc_coxmrf.cli import main
-from pymc_coxmrf.evaluation.evaluation import paired_tests
+from pymc_coxmrf.evaluation.comparisons import paired_tests
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
+from pymc_coxmrf.study import preparing
 from tests.evaluation.cohorts import GENES, OUTCOME, SHORT, cohort
 
 TABLE = cohort()
@@ -41,7 +42,31 @@ def test_each_split_is_fitted_without_its_test_set_and_scored_on_it(study):
         expected = cm.score(fit, TABLE[test], times=result.horizon).summary
         assert_frame_equal(result.scores.loc[number], expected)
         assert_allclose(result.coefficients.loc[number, GENES], fit.summary().loc[GENES, "beta_mpm"])
+        risks = result.predictions.xs((number, "Cox-MRF"), level=["split", "model"])["risk"]
+        assert_allclose(risks, fit.predict_risk(TABLE.loc[risks.index]))
     assert result.stable(1) == ["g0"]
+
+
+def test_each_training_set_is_prepared_once(monkeypatch):
+    sizes, learn = [], preparing.learn_terms
+
+    def counting(candidates, tables, *arguments, **options):
+        sizes.append(len(tables[""]))
+        return learn(candidates, tables, *arguments, **options)
+
+    monkeypatch.setattr(preparing, "learn_terms", counting)
+    cm.prepare(TABLE, **OUTCOME)
+    each = len(sizes)
+    evaluate(folds=2)
+    assert sizes.count(45) == 2 * each
+
+
+def test_noise_does_not_beat_the_clinical_model_under_heavy_ties():
+    table = cohort(400).drop(columns="age")
+    years = np.ceil(np.random.default_rng(0).exponential(np.exp(-1.5 * table["g0"])) / 0.6)
+    table = table.assign(time=np.minimum(years, 4), event=1 * (years <= 4))
+    ibs = evaluate(table, mandatory="g0", folds=3, draws=150)[0].summary["IBS"]
+    assert ibs["Cox-MRF"] > 0.997 * ibs[MANDATORY_COX]
 
 
 def test_the_result_says_what_was_done_to_the_data():
@@ -55,7 +80,7 @@ def test_frequency_spread_and_the_stable_set(study):
     result = replace(study[0], coefficients=beta)
     assert result.stable() == ["always", "edge"]
     assert result.stable(0.1) == ["always", "edge", "rare"]
-    assert_allclose(result.frequency.loc["edge"], [0.2, -0.4, np.sqrt(6.4 / 9)])
+    assert_allclose(result.frequency.loc["edge"], [0.2, -0.4, np.sqrt(6.4 / 9), 0.2])
 
 
 def test_nothing_is_learned_from_held_out_patients():
@@ -129,7 +154,16 @@ def test_paired_tests():
     t = 3.5 / np.sqrt(3.5 * (1 / 6 + 10 / 90))
     # Two of the 64 patterns of signs are as one-sided.
     expected = {"difference": 3.5, "better": 0, "splits": 6, "p_wilcoxon": 2 / 64}
-    assert tests == pytest.approx(expected | {"p_corrected": 2 * stats.t.sf(t, 5)})
+    lower, upper = stats.t.interval(0.95, 5, 3.5, 3.5 / t)
+    assert tests == pytest.approx(
+        expected | {"lower": lower, "upper": upper, "p_corrected": 2 * stats.t.sf(t, 5)}
+    )
+    for alternative, wilcoxon, corrected in (
+        ("greater", 1 / 64, stats.t.sf(t, 5)),
+        ("less", 1, stats.t.cdf(t, 5)),
+    ):
+        tests = paired_tests(pd.Series(differences), pd.Series(np.zeros(6)), False, 0.1, alternative)
+        assert (tests["p_wilcoxon"], tests["p_corrected"]) == pytest.approx((wilcoxon, corrected))
 
 
 def test_comparisons_are_paired_by_split(study):
@@ -149,7 +183,9 @@ def test_comparisons_are_paired_by_split(study):
     [
         ({"horizon": 5}, "horizon"),
         ({"method": "best"}, "method must"),
-        ({"entry": "age"}, "entry times"),
+        ({"rivals": "forest"}, "is not 'lasso'"),
+        ({"rivals": TABLE["age"][1:]}, "no numeric risk"),
+        ({"signature": 0}, "signature must"),
         ({"offset": 1.0}, "no option 'offset'"),
         ({"table": TABLE.assign(site=["C", "A"] + ["A", "B"] * 44), "mandatory": "site"}, "In split"),
     ],

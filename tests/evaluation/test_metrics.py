@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
+from sksurv import metrics as oracle
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.util import Surv
 
 from pymc_coxmrf.evaluation import metrics
 from pymc_coxmrf.study.outcome import Outcome
@@ -76,3 +82,67 @@ def test_calibration_is_not_certain_when_none_or_all_have_died():
     exact = binomtest(10, 10).proportion_ci().low
     assert_allclose(metrics.calibration(test, predicted, 0.5)[["lower", "upper"]], [[exact, 1]])
     assert_allclose(metrics.calibration(test, predicted, 10.0)[["lower", "upper"]], [[0, 1 - exact]])
+
+
+def test_without_ties_they_are_scikit_survivals():
+    rng = np.random.default_rng(5)
+    risk = rng.normal(size=200)
+    test = Outcome.of(rng.exponential(np.exp(-risk)), rng.random(200) < 0.7)
+    y, times = Surv.from_arrays(test.event, test.stop), TIMES[2:]
+    survival = np.exp(-np.outer(np.exp(risk), times))
+    assert_allclose(metrics.brier(test, survival, times), oracle.brier_score(y, y, survival, times)[1])
+    assert_allclose(
+        metrics.harrell_c(test, risk), oracle.concordance_index_censored(test.event, test.stop, risk)[0]
+    )
+    assert_allclose(metrics.uno_c(test, risk, 1), oracle.concordance_index_ipcw(y, y, risk, 1)[0])
+    assert_allclose(
+        np.hstack(metrics.auc(test, risk, times)), np.hstack(oracle.cumulative_dynamic_auc(y, y, risk, times))
+    )
+    cox = CoxPHSurvivalAnalysis().fit(risk[:, None], y)
+    assert_allclose(metrics.calibration_slope(test, risk)[0], cox.coef_, rtol=1e-4)
+
+
+@pytest.mark.parametrize("design", ["ties", "entry", "ties and entry", "competing"])
+def test_they_recover_the_scores_of_complete_follow_up(design):
+    rng, size, times = np.random.default_rng(6), 60_000, np.array([0.5, 1.0])
+    risk = rng.normal(size=size)
+    death, loss, entry = rng.exponential(np.exp(-risk)), rng.exponential(1.5, size), np.zeros(size)
+    other = rng.exponential(2, size) if design == "competing" else np.full(size, np.inf)
+    if "entry" in design:
+        entry = np.maximum(rng.uniform(-0.5, 1, size), 0)
+    loss += entry
+    if "ties" in design:
+        death, loss, entry = np.ceil(2 * death) / 2, np.ceil(2 * loss) / 2, np.floor(2 * entry) / 2
+    stop = np.minimum.reduce([death, loss, other])
+    cause = np.select([death == stop, other == stop], [1, 2])
+    test, seen = Outcome.of(stop, cause, entry).take(stop > entry), stop > entry
+
+    death[other < death] = np.inf
+    survival, alive = np.exp(-np.outer(np.exp(risk), times)), death[:, None] > times
+    assert_allclose(
+        metrics.brier(test, survival[seen], times), ((alive - survival) ** 2).mean(axis=0), rtol=0.025
+    )
+    areas = [roc_auc_score(~column, risk) for column in alive.T]
+    assert_allclose(metrics.auc(test, risk[seen], times)[0], areas, atol=0.006)
+    first, second = rng.integers(size, size=(2, 1_000_000))
+    ordered = (risk[first] > risk[second])[(death[first] < death[second]) & (death[first] <= 1)].mean()
+    assert_allclose(metrics.uno_c(test, risk[seen], 1), ordered, atol=0.006)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(1, 4), st.booleans(), st.integers(0, 9)), min_size=1)
+)
+def test_harrells_c_counts_pairs_within_risk_sets(rows):
+    entry, length, event, risk = np.array(rows).T
+    time, event = entry + length, event == 1
+    credits = [
+        (1 + np.sign(risk[i] - risk[j])) / 2
+        for i in np.flatnonzero(event)
+        for j in np.flatnonzero((entry < time[i]) & ((time > time[i]) | (time == time[i]) & ~event))
+    ]
+    assert_allclose(metrics.harrell_c(Outcome.of(time, event, entry), risk), np.mean(credits or [np.nan]))
+
+
+def test_an_early_lone_death_does_not_take_all_the_weight():
+    test = Outcome.of(np.array([1.0, 3, 5]), np.ones(3, bool), np.array([0.5, 2, 2]))
+    assert_allclose(metrics.brier(test, np.array([[0], [0.2], [0.6]]), np.array([4.0])), (0.04 + 0.16) / 2)

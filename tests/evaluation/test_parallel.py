@@ -1,5 +1,8 @@
+import multiprocessing
+
 import joblib
 import pytest
+from joblib.parallel import LokyBackend
 from pandas.testing import assert_frame_equal
 
 import pymc_coxmrf as cm
@@ -21,6 +24,14 @@ def assert_same_as_serial(result):
 def test_local_processes_give_identical_results_and_show_progress(capsys):
     assert_same_as_serial(evaluate(cores=2, progressbar=True))
     assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("start", ["spawn", "forkserver"])
+def test_fresh_workers_give_identical_results(start):
+    if start not in multiprocessing.get_all_start_methods():
+        pytest.skip(f"no {start} on this platform")
+    with joblib.parallel_config(LokyBackend(context=multiprocessing.get_context(start))):
+        assert_same_as_serial(evaluate(cores=2))
 
 
 def test_a_dask_cluster_gives_identical_results(tmp_path):

@@ -3,6 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy.optimize import minimize_scalar
+from scipy.stats import ttest_rel
+from sksurv.nonparametric import kaplan_meier_estimator
 
 import pymc_coxmrf as cm
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
@@ -107,3 +109,45 @@ def test_scoring_the_training_patients_is_pointed_out(fit, caplog):
 def test_bad_times(fit, times):
     with pytest.raises(cm.InputError, match="times must"):
         cm.score(fit, TEST, times=times)
+
+
+def test_strata_alone_do_not_look_like_skill(tmp_path):
+    table = cohort(400)[["g3", "g4", "time", "event"]].assign(site=np.arange(400) % 2)
+    table["time"] *= 1 + 9 * table["site"]
+    fit = cm.fit(table[:200], strata="site", random_seed=0, **OUTCOME, **SHORT)
+    summary = cm.score(fit, table[200:]).summary
+    assert summary.loc[MANDATORY_COX, "C"] > 0.6
+    assert_allclose(summary.iloc[0], summary.loc[MANDATORY_COX], atol=0.04)
+    fit.save(tmp_path / "fit.nc")
+    with pytest.raises(cm.InputError, match="training="):
+        cm.score(cm.load(tmp_path / "fit.nc"), table[200:])
+
+
+def test_delayed_entry_reaches_the_references_and_the_scores():
+    table = cohort(500).assign(entry=np.random.default_rng(0).uniform(-0.1, 0.2, 500).clip(0))
+    table = table[table["entry"] < table["time"]]
+    training, test = table[:200], table[200:]
+    fit = cm.fit(training, entry="entry", mandatory="age", random_seed=0, **OUTCOME, **SHORT)
+    scores = cm.score(fit, test, times=0.3, rivals="ridge")
+    knots, curve = kaplan_meier_estimator(training["event"] == 1, training["time"], training["entry"])
+    assert_allclose(scores.predictions.xs(KAPLAN_MEIER)["survival"], curve[knots <= 0.3][-1])
+    assert_allclose(scores.predictions.xs(KAPLAN_MEIER)["entry"], test["entry"])
+    assert (scores.summary.loc[["Cox-MRF", "Ridge"], "IPA"] > 0.2).all()
+
+
+def test_a_comparison_has_the_error_of_a_paired_mean(fit):
+    test = TEST.assign(event=1)
+    scores = cm.score(fit, test, times=0.3)
+    alive = test["time"].to_numpy()[:, None] > scores.grid
+    own, plain = (
+        np.trapezoid((alive - scores.forecasts[name].survival) ** 2, scores.grid) / 0.3
+        for name in ("Cox-MRF", KAPLAN_MEIER)
+    )
+    row = scores.compare().loc[KAPLAN_MEIER]
+    lower, upper = ttest_rel(own, plain).confidence_interval()
+    assert_allclose(
+        [row["difference"], row["upper"] - row["lower"]], [(lower + upper) / 2, upper - lower], rtol=0.1
+    )
+    assert scores.compare(alternative="less").loc[KAPLAN_MEIER, "p_value"] == pytest.approx(
+        row["p_value"] / 2
+    )

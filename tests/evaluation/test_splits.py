@@ -15,12 +15,12 @@ def split(event=EVENT, **options):
 
 
 def held_out(**options):
-    return [tuple(test) for _, test, _ in split(**options)]
+    return [tuple(test) for _, test, *_ in split(**options)]
 
 
 def test_the_default_is_the_papers_design():
     assert len(set(held_out())) == len({seed for *_, seed in split()}) == 20
-    for training, test, _ in split():
+    for training, test, *_ in split():
         assert (len(test), EVENT[test].sum()) == (20, 3)
         assert_array_equal(np.sort([*training, *test]), range(200))
 
@@ -29,10 +29,10 @@ def test_the_default_is_the_papers_design():
 def test_each_round_of_folds_holds_everyone_out_once(folds):
     splits = split(folds=folds, repeats=2)
     for part in splits[:folds], splits[folds:]:
-        assert_array_equal(np.sort(np.concatenate([test for _, test, _ in part])), range(200))
-    assert not any(set(training) & set(test) for training, test, _ in splits)
-    assert np.ptp([EVENT[test].sum() for _, test, _ in splits]) <= 1
-    assert np.ptp([len(test) for _, test, _ in splits]) <= 1
+        assert_array_equal(np.sort(np.concatenate([test for _, test, *_ in part])), range(200))
+    assert not any(set(training) & set(test) for training, test, *_ in splits)
+    assert np.ptp([EVENT[test].sum() for _, test, *_ in splits]) <= 1
+    assert np.ptp([len(test) for _, test, *_ in splits]) <= 1
     assert not np.array_equal(splits[0].test, splits[folds].test)
 
 

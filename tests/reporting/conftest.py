@@ -10,6 +10,7 @@ matplotlib.use("Agg")
 
 # Broken mathematics to Matplotlib, markup to a browser, and a formula to a spreadsheet.
 ODD = r"=$\no$<b>&"
+OF_SPLITS = ["coefficients", "model_size", "scores_by_split", "signature_size", "stability"]
 
 
 @pytest.fixture(autouse=True)

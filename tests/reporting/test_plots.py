@@ -8,10 +8,8 @@ from scipy.sparse import csr_array
 from sksurv.nonparametric import kaplan_meier_estimator
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.evaluation.evaluation import Evaluation
 from pymc_coxmrf.reporting import style
-from pymc_coxmrf.reporting.patient_plots import kaplan_meier
-from tests.reporting.conftest import ODD
+from tests.reporting.conftest import ODD, OF_SPLITS
 from tests.reporting.drawn import part, parts, row_names, varied, without_indicators
 
 
@@ -20,15 +18,12 @@ def scores(fit, frame):
     return cm.score(fit, frame, training=frame)
 
 
-def evaluation(coefficients):
-    unused = dict.fromkeys(["scores", "splits", "held_out", "outcomes", "horizon", "account"])
-    return Evaluation(coefficients=pd.DataFrame(coefficients), **unused)
-
-
-@pytest.mark.parametrize("name", sorted(set(cm.plots.__all__) - {"trace"}))
+@pytest.mark.parametrize("name", sorted(set(cm.plots.__all__) - {"trace", *OF_SPLITS}))
 def test_draws_on_the_axes_given_whatever_the_names(name, fit, frame, scores):
-    special = {"survival": [fit, frame], "heatmap": [fit, frame], "stability": [evaluation({ODD: [1, 0]})]}
-    arguments = (special | {"brier": [scores], "calibration": [scores]}).get(name, [fit])
+    special = {"survival": [fit, frame], "heatmap": [fit, frame]}
+    arguments = (special | {name: [scores] for name in ("brier", "calibration", "risk_groups")}).get(
+        name, [fit]
+    )
     figure, ax = plt.subplots()
     assert getattr(cm.plots, name)(*arguments, ax=ax) is ax
     assert plt.get_fignums() == [figure.number]
@@ -103,6 +98,35 @@ def test_the_highest_risk_has_the_colour_of_a_higher_hazard(fit, frame):
     assert (low.get_color(), high.get_color()) == (style.BLUE, style.RED)
 
 
+def test_a_good_prognosis_is_never_in_the_colour_of_harm(fit, frame):
+    for names in (["a", "b"], ["b", "a"]):
+        groups = (frame["x0"] > 50).map(dict(zip([False, True], names, strict=True)))
+        curves = dict(zip("ab", parts(cm.plots.survival(fit, frame, groups), "kaplan_meier"), strict=True))
+        assert [curves[name].get_color() for name in names] == [style.BLUE, style.RED]
+
+
+def test_risk_groups_have_censoring_marks_and_a_log_rank_test(scores, frame):
+    ax = cm.plots.risk_groups(scores)
+    high = frame[scores.risk_groups()["group"] == "High risk"]
+    assert_allclose(parts(ax, "censored")[1].get_xdata(), np.unique(high["time"][high["event"] == 0]))
+    assert part(ax, "log_rank").get_text() == "Log-rank p < 0.0001"
+
+
+def test_heatmap_sets_groups_side_by_side(fit, frame):
+    arm = pd.Series(["b", "a", None, "a"] * 50, frame.index)
+    ax = cm.plots.heatmap(fit, frame, ["x0"], groups=arm)
+    ordered = frame.assign(arm=arm).dropna().sort_values(["arm", "time"])["x0"]
+    assert np.corrcoef(ax.images[0].get_array()[0], ordered)[0, 1] > 0.999
+    assert part(ax, "divider").get_xdata()[0] == 99.5
+
+
+def test_brier_draws_the_whole_curve_through_a_few_times(fit, frame):
+    scores = cm.score(fit, frame, training=frame, times=frame["time"].quantile([0.2, 0.4, 0.6]))
+    line = cm.plots.brier(scores).lines[0]
+    assert len(line.get_xdata()) >= 100
+    assert_allclose(line.get_ydata()[line.get_markevery()], scores.brier.iloc[:, 0])
+
+
 def test_the_band_of_one_patient_is_their_own(fit, frame):
     patient = frame["time"].idxmax()
     ax = cm.plots.survival(fit, frame, pd.Series({patient: "one"}))
@@ -117,15 +141,6 @@ def test_survival_by_a_column_of_new_patients(fit, frame):
     ax.figure.draw_without_rendering()
     assert ax.get_legend().get_texts()[1].get_text().startswith("_a (100 patients")
     assert not ax.get_title("left")
-
-
-def test_kaplan_meier_with_delayed_entry_and_ties():
-    rng = np.random.default_rng(0)
-    entry = rng.integers(0, 3, 80)
-    time, event = entry + rng.integers(1, 6, 80), rng.random(80) < 0.6
-    knots, expected = kaplan_meier_estimator(event, time, entry)
-    times, curve = kaplan_meier(time, event, entry)
-    assert_allclose(curve[np.searchsorted(times, knots, side="right") - 1], expected)
 
 
 def test_heatmap_orders_patients_by_time(fit, frame):
@@ -157,13 +172,6 @@ def test_brier_and_calibration_show_the_scores(scores):
     assert_allclose([line.get_ydata() for line in cm.plots.brier(scores).lines], scores.brier.T)
     points = part(cm.plots.calibration(scores), "groups").get_xydata()
     assert_allclose(points, scores.calibration[["predicted", "observed"]].dropna())
-
-
-def test_stability_splits_each_bar_by_sign():
-    ax = cm.plots.stability(evaluation({"never": [0, 0, 0, 0], "torn": [1, -1, -2, 0], "up": [1, 1, 1, 1]}))
-    assert row_names(ax) == ["up", "torn", "1 never selected"]
-    assert [bar.get_width() for bar in parts(ax, "higher") + parts(ax, "lower")] == [1, 0.25, 0, 0.5]
-    assert row_names(cm.plots.stability(evaluation({"a": [0, 0], "b": [0, 0]}))) == ["2 never selected"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,137 @@
+"""How well a fit predicts patients whom it has not seen."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pymc_coxmrf._typing import Floats
+from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.evaluation import references
+from pymc_coxmrf.evaluation.held_out import prediction_table
+from pymc_coxmrf.evaluation.metrics import Forecast
+from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
+from pymc_coxmrf.evaluation.rivals import named_rivals, need_training, rival_forecast
+from pymc_coxmrf.evaluation.scores import Scores
+from pymc_coxmrf.evaluation.splits import usual_horizon
+from pymc_coxmrf.evaluation.training import training_outcomes, training_study, with_outcome
+from pymc_coxmrf.io.tables.reading import Table
+from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.options.study import Layers
+from pymc_coxmrf.results.fit import Fit
+from pymc_coxmrf.results.prediction import Prediction
+from pymc_coxmrf.study.study import Study
+
+log = logging.getLogger("pymc_coxmrf")
+
+STEPS = 100
+
+
+def score(
+    fit: Fit,
+    table: Table,
+    *,
+    layers: Layers = None,
+    times: ArrayLike | None = None,
+    rivals: Any = None,
+    signature: int | None = None,
+    training: Table | None = None,
+    **options: Any,
+) -> Scores:
+    """Score a fit on test patients, beside Kaplan–Meier and the model without the features.
+
+    Parameters
+    ----------
+    fit
+        The fitted model.
+    table, layers
+        The test patients, with their outcomes, and their omics tables.
+    times
+        When to score. The last is the horizon, up to which IBS, Uno's C and the mean AUC run.
+    rivals
+        One, a list or a dict by name of: "lasso", "ridge", an estimator with scikit-survival's conventions,
+        or a Series of risks by patient. All but the last are trained on the fit's own patients and columns.
+    signature
+        Also score the fit's signature of so many features.
+    training
+        The table that was fitted. The other models need it if the fit was loaded from a file.
+    **options
+        Those of `Fit.predict`, such as `method`.
+
+    Returns
+    -------
+    Scores
+
+    Examples
+    --------
+    >>> scores = cm.score(fit, test, times=[12, 36, 60], rivals="ridge")
+    >>> scores.summary, scores.compare("C")
+    """
+    frame = fit.context.recipe.read(table)
+    if frame.empty:
+        raise InputError("The test table has no patients.")
+    prediction = fit.predict(frame, layers=layers, **options)
+    test = with_outcome(prediction.design)
+    rivals = named_rivals(rivals, test)
+    if times is None:
+        times = np.linspace(0, usual_horizon(test.time, fit.context.grid.follow_up.min()), STEPS + 1)[1:]
+    shown = _checked_times(times, test.time.max())
+    grid = np.union1d(shown, np.linspace(0, shown[-1], STEPS + 1))
+
+    forecasts = {fit.context.model: _forecast(prediction, grid)}
+    if signature is not None:
+        forecasts[f"Signature of {signature}"] = signature_forecast(fit, signature, test, grid)
+    known = training_study(fit, training, layers, features=need_training(rivals))
+    forecasts |= _references(fit, known, test, grid)
+    if taken := [name for name in rivals if name in forecasts]:
+        raise InputError(f"A rival cannot be called {listed(taken)}.")
+    forecasts |= {name: rival_forecast(name, rival, known, test, grid) for name, rival in rivals.items()}
+    return Scores(prediction_table(forecasts, test.outcome, test.patients), forecasts, grid, shown)
+
+
+def signature_forecast(fit: Any, size: int, test: Study, times: Floats) -> Forecast:
+    # The fit's own prediction has already settled whether the times may pass the end of follow-up.
+    return _forecast(fit.signature(size).predict(test.table, layers=test.layers, extrapolate=True), times)
+
+
+def check_method(method: str) -> None:
+    """Before anything is sampled. Whether this model has the method is for its fit to say."""
+    if method not in (methods := ("average", "mpm", "paper")):
+        raise InputError(f"method must be one of {listed(methods)}, not {method!r}.")
+
+
+def _forecast(prediction: Prediction, times: Floats) -> Forecast:
+    risk, survival = prediction.risk().to_numpy(), prediction.survival(times).to_numpy()
+    return references.forecast(prediction.design, risk, survival)
+
+
+def _references(fit: Fit, training: Study | None, test: Study, times: Floats) -> dict[str, Forecast]:
+    recipe, (patients, outcome) = test.recipe, training_outcomes(fit)
+    if seen := (pd.Series(outcome.stop, patients).reindex(test.patients) == test.time).sum():
+        log.warning("The fit was trained on %s of the test set, which flatters it.", counted(seen, "patient"))
+    if training is not None:
+        outcome = training.outcome
+    elif recipe.entry is not None or len(recipe.strata) > 1:
+        # Kaplan–Meier alone would be wrong, or would make the strata look like skill.
+        raise InputError("With strata or entry times, a loaded fit needs the fitted table as training=.")
+    forecasts = {KAPLAN_MEIER: references.kaplan_meier(outcome, len(test.patients), times)}
+    if len(recipe.covariates) or len(recipe.strata) > 1:
+        if training is None:
+            log.warning("For a Cox model of the mandatory covariates, pass the fitted table as training=.")
+        else:
+            forecasts[MANDATORY_COX] = references.cox(training, test, times)
+    return forecasts
+
+
+def _checked_times(times: ArrayLike, end: float) -> Floats:
+    try:
+        values = np.unique(np.asarray(times, dtype=float))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"times must be numbers: {error}.") from error
+    if not (len(values) and values[0] >= 0 and 0 < values[-1] < end):
+        raise InputError(
+            f"times must lie between 0 and the end of the test set's follow-up, {end:g}, and before that end."
+        )
+    return values
