@@ -33,11 +33,12 @@ def software() -> str:
 
 
 def open_folder(path: FilePath) -> Path:
+    path = Path(path).expanduser()
     try:
-        Path(path).mkdir(parents=True, exist_ok=True)
+        path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot use {path} as the cache folder: {error}") from error
-    return Path(path).resolve()
+    return path.resolve()
 
 
 def _plain(value: Any) -> Any:

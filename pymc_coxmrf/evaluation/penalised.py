@@ -23,15 +23,10 @@ type Solver = Callable[[Floats, Outcome], Floats]
 
 def lasso(study: Study) -> Floats:
     """The coefficients of the mandatory covariates, and then of the features."""
-    solver, columns = lasso_problem(study)
-    return _tuned(solver, columns, study.outcome)[-study.covariates.shape[1] - study.features.shape[1] :]
-
-
-def lasso_problem(study: Study) -> tuple[Solver, Floats]:
-    """Coxnet has no strata, so their indicators come first among the columns."""
+    # Coxnet has no strata, so their indicators come first among the columns.
     free = np.hstack([stratum_indicators(study), study.covariates])
     columns = np.hstack([free, study.features])
-    residuals = fit_cox(RiskSets(_pooled(study.outcome)), free).likelihood.residuals
+    residuals = fit_cox(RiskSets(Outcome.of(study.time, study.event)), free).likelihood.residuals
     # Coxnet scales the penalty's weights to a mean of 1.
     emptying = (
         np.abs(residuals @ study.features).max() / len(columns) * (1 - free.shape[1] / columns.shape[1])
@@ -39,7 +34,8 @@ def lasso_problem(study: Study) -> tuple[Solver, Floats]:
     # With more features than events, the path ends in a perfect fit, slowly and to no purpose.
     least = 0.1 if study.features.shape[1] > study.event.sum() / 2 else 0.005
     penalised = 1.0 * (np.arange(columns.shape[1]) >= free.shape[1])
-    return partial(_lasso_path, emptying * np.geomspace(1.01, least, LASSO_STEPS), penalised), columns
+    solver = partial(_lasso_path, emptying * np.geomspace(1.01, least, LASSO_STEPS), penalised)
+    return _tuned(solver, columns, study.outcome)[free.shape[1] - study.covariates.shape[1] :]
 
 
 def ridge(study: Study) -> Floats:
@@ -59,10 +55,6 @@ def stratum_indicators(study: Study) -> Floats:
 def structured(outcome: Outcome) -> np.ndarray:
     """The outcome as scikit-survival's estimators take it."""
     return np.rec.fromarrays([outcome.event, outcome.stop], names="event,time").view(np.ndarray)
-
-
-def _pooled(outcome: Outcome) -> Outcome:
-    return Outcome.of(outcome.stop, outcome.event)
 
 
 def _tuned(solver: Solver, columns: Floats, outcome: Outcome) -> Floats:

@@ -83,7 +83,7 @@ class SplitTask:
         path = open_folder(self.folder) / f"{digest(self.stamp, split)}.nc"
         try:
             return load(path)
-        except InputError:  # Absent or damaged.
+        except Exception:  # Absent or damaged, in whatever way.
             fitted = self._fit(split)
             fitted.save(path)
             return fitted

@@ -1,3 +1,5 @@
+import gc
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -44,6 +46,18 @@ def test_a_study_resumes_and_replaces_a_damaged_fit(tmp_path):
     assert len([cm.load(path) for path in files(tmp_path)]) == 3
     for name in ("scores", "coefficients", "splits"):
         assert_frame_equal(getattr(resumed, name), getattr(fresh, name))
+
+
+# h5netcdf's finaliser trips over a file that it failed to open.
+@pytest.mark.filterwarnings("ignore:.*File.close:pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_an_empty_or_half_overwritten_fit_is_made_again(tmp_path, kept):
+    first = evaluate(tmp_path)
+    (path,) = files(tmp_path)
+    start = path.read_bytes()[: int(kept * path.stat().st_size)]
+    path.write_bytes(start + bytes(len(start)))
+    assert_frame_equal(evaluate(tmp_path).scores, first.scores)
+    gc.collect()
 
 
 def test_other_ways_of_scoring_reuse_the_fits(used):

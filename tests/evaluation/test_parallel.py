@@ -2,7 +2,8 @@ import multiprocessing
 
 import joblib
 import pytest
-from joblib.parallel import LokyBackend
+from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky.backend import context
 from pandas.testing import assert_frame_equal
 
 import pymc_coxmrf as cm
@@ -27,11 +28,18 @@ def test_local_processes_give_identical_results_and_show_progress(capsys):
 
 
 @pytest.mark.parametrize("start", ["spawn", "forkserver"])
-def test_fresh_workers_give_identical_results(start):
+def test_fresh_workers_give_identical_results(start, monkeypatch):
     if start not in multiprocessing.get_all_start_methods():
         pytest.skip(f"no {start} on this platform")
-    with joblib.parallel_config(LokyBackend(context=multiprocessing.get_context(start))):
+    monkeypatch.setattr(context, "_DEFAULT_START_METHOD", start)
+    try:
+        get_reusable_executor().shutdown()
         assert_same_as_serial(evaluate(cores=2))
+        assert {type(child).__name__.lower() for child in multiprocessing.active_children()} == {
+            f"{start}process"
+        }
+    finally:
+        get_reusable_executor().shutdown()
 
 
 def test_a_dask_cluster_gives_identical_results(tmp_path):
