@@ -28,6 +28,7 @@ def add_model_flags(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("graph").add_argument
     add("--graph", action="extend", nargs="+", metavar="FILE", help="A pathway or network, or a KEGG ID.")
+    add("--learn-graph", action="store_true", help="Learn one from the features, in each subgroup.")
     add("--ids", type=Path, metavar="FILE", help="A table from gene IDs to symbols.")
     add("--min-score", **NUMBER, help="Drop weaker edges.")
 
@@ -40,6 +41,10 @@ def add_model_flags(parser: ArgumentParser) -> None:
 def model_options(arguments: Namespace) -> dict[str, Any]:
     options = given_options(arguments, StudyOptions) | {"layers": given_layers(arguments)}
     reading = given(arguments, ["ids", "min_score"])
+    if arguments.graph and arguments.learn_graph:
+        raise InputError("Give --graph or --learn-graph, not both.")
+    if arguments.learn_graph:
+        options["graph"] = cm.dependence_graph
     if arguments.graph:
         options["graph"] = cm.load_graph(arguments.graph, **reading)
     elif reading:

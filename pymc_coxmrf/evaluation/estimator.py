@@ -15,7 +15,6 @@ from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.api import fit
 from pymc_coxmrf.cox.priors import Priors
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.evaluation.learned_graphs import training_graph
 from pymc_coxmrf.evaluation.metrics import harrell_c
 from pymc_coxmrf.evaluation.scoring import check_method
 from pymc_coxmrf.results.prediction import Prediction
@@ -92,7 +91,6 @@ class CoxMRFSurvival(BaseEstimator):
         options = self.get_params(deep=False) | {"time": _TIME, "event": _EVENT, "features": table.columns}
         del options["method"]
         seed = int(_as_input(check_random_state, options.pop("random_state")).randint(2**31))
-        options["graph"] = training_graph(cohort, **options)
         fitted = fit(cohort, **options, random_seed=seed, progressbar=False)
         # Left to itself, a search would go on to the next candidate after Ctrl-C.
         if fitted.context.settings["interrupted"]:

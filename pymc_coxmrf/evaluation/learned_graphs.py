@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import networkx as nx
-import pandas as pd
 
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.options.declaring import only
@@ -22,20 +21,9 @@ def prepare_before_learning(table: Table, options: Mapping[str, Any]) -> Study:
     return prepare(table, **only(StudyOptions, options) | unlearned)
 
 
-def training_graph(table: Table, **options: Any) -> Any:
-    """The graph or, if it is a function, what that makes of these patients' standardised features."""
-    if not callable(graph := options.get("graph")):
-        return graph
-    # One graph serves all subgroups, so the features are not split by group here.
-    if options.get("subgroups") is not None:
-        options["strata"] = options.pop("subgroups")
-    study = prepare_before_learning(table, options)
-    return graph(pd.DataFrame(study.features, study.patients, study.recipe.features.index))
-
-
 def warn_if_learned(graph: Any) -> None:
     if isinstance(graph, nx.Graph) and graph.graph.get("from_data"):
         log.warning(
-            "If this co-expression graph was made from the same cohort, it has seen the held-out patients. "
-            "Pass the function, graph=cm.coexpression_graph, to make one from each training set."
+            "If this graph was learned from the same cohort, it has seen the held-out patients. "
+            "Pass the function, as in graph=cm.coexpression_graph, to make one from each training set."
         )

@@ -10,7 +10,6 @@ import pandas as pd
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.cache import digest, open_folder
-from pymc_coxmrf.evaluation.learned_graphs import training_graph
 from pymc_coxmrf.evaluation.metrics import harrell_c
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
 from pymc_coxmrf.evaluation.scores import Scores
@@ -90,8 +89,6 @@ class SplitTask:
 
     def _fit(self, split: Split) -> Fit:
         (table, layers), options = self.study.take(split.training), self.fitting
-        if "graph" in options:
-            options = options | {"graph": training_graph(table, layers=layers, **options)}
         fitted = self.fitter(
             table, layers=layers or None, cores=1, random_seed=split.seed, progressbar=False, **options
         )

@@ -23,7 +23,7 @@ class StudyOptions(TypedDict, total=False):
     event_value: Annotated[
         EventValue, Option("What means an event in that column.", COLUMNS | {"metavar": "VALUE"})
     ]
-    graph: Annotated[Any, Option("A pathway: a networkx graph or an adjacency matrix. See `load_graph`.")]
+    graph: Annotated[Any, Option("From `read_graph`, a matrix, or a function such as `dependence_graph`.")]
     layers: Annotated[Layers, Option("Omics tables by name, which are joined on patient ID.")]
     mandatory: Annotated[Names, Option("Columns that are always in the model.", COLUMNS, default=())]
     features: Annotated[

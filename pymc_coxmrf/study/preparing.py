@@ -14,6 +14,7 @@ from pymc_coxmrf.options.declaring import takes_options
 from pymc_coxmrf.options.study import Steps, StudyOptions
 from pymc_coxmrf.study.columns import find_levels
 from pymc_coxmrf.study.event_coding import EventCoding
+from pymc_coxmrf.study.graph.from_features import learn_graph
 from pymc_coxmrf.study.graph.matching import in_graph, match_graph
 from pymc_coxmrf.study.grid import check_intervals
 from pymc_coxmrf.study.learning import learn_covariates, learn_features
@@ -60,7 +61,10 @@ def prepare(table: Table, **options: Unpack[StudyOptions]) -> Study:
     study = without_stratum_marks(study)
     if study.recipe.features.empty and recipe.covariates.empty:
         raise InputError(" ".join(["No feature or mandatory covariate is left to fit.", *study.account]))
-    match = match_graph(options.get("graph"), study.recipe.features, recipe.candidates)
+    graph = options.get("graph")
+    match = match_graph(
+        learn_graph(graph, study) if callable(graph) else graph, study.recipe.features, recipe.candidates
+    )
     study = replace(
         study, graph=match.adjacency, positions=match.positions, account=study.account + match.account
     )

@@ -10,6 +10,8 @@ from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs.edges import strongest_edges
 from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.study.graph.matching import match_graph
+from pymc_coxmrf.study.recipe import Recipe
 from pymc_coxmrf.study.study import Study
 from pymc_coxmrf.study.terms import BLOCK_COLUMNS, COPY_COLUMNS
 
@@ -73,6 +75,14 @@ def with_copies_merged(study: Study) -> Study:
         graph=_contracted(study.graph, stands_for, len(kept)),
         positions=np.where(np.isnan(merged.positions), elsewhere, merged.positions),
     )
+
+
+def adjacency_for(graph: object, recipe: Recipe) -> csr_array:
+    """Another graph among the recipe's features, as `prepare` would have made it."""
+    features, columns = recipe.features, ["layer", "label", "group"]
+    match = match_graph(graph, pd.concat([features[columns], recipe.copies[columns]]), recipe.candidates)
+    stands_for = features.index.get_indexer([*features.index, *recipe.copies["of"]])
+    return _contracted(match.adjacency, stands_for, len(features))
 
 
 def _within_strata(values: Floats, stratum: Ints) -> Floats:

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.options.study import Intervals
+from pymc_coxmrf.study.graph.counting import count_by_layer
 from pymc_coxmrf.study.grid import TimeGrid, make_grid
 from pymc_coxmrf.study.outcome import Outcome
 
@@ -97,6 +98,17 @@ class Study:
             "interval": np.arange(len(self.grid.cuts)),
             "outcome_part": ["time", "event"],
         }
+
+    def graph_summary(self) -> pd.DataFrame:
+        """The graph's nodes and edges by layer.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `features`, the `nodes` among them that have a neighbour, and `edges`: for each layer, between
+            layers, and in all.
+        """
+        return count_by_layer(self.graph, self.recipe.features)
 
     def subgroup_graphs(self) -> tuple[csr_array, csr_array]:
         """The graph's edges within subgroups, and those that join one feature across them."""

@@ -38,8 +38,10 @@ def as_edge_table(graph: object, columns: pd.Index) -> EdgeTable | None:
     """Any graph whose nodes have names; None for a matrix, whose rows are `columns`."""
     if isinstance(graph, str | PathLike):
         raise InputError(f"Read the graph first: graph=read_graph({str(graph)!r}).")
-    if graph is None or isinstance(graph, nx.Graph):
-        return from_networkx(graph or nx.Graph())
+    if graph is None or callable(graph):  # A graph that is still to be learned has no nodes yet.
+        graph = nx.Graph()
+    if isinstance(graph, nx.Graph):
+        return from_networkx(graph)
     if isinstance(graph, pd.DataFrame) and not _has_default_labels(graph.columns, columns):
         return from_labelled_matrix(graph)
     return graph if isinstance(graph, EdgeTable) else None
