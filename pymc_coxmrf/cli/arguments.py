@@ -69,6 +69,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--offset", metavar="COLUMN", help="The value of a term added to the predictor.")
     add("--extrapolate", action="store_true", help="Hold curves level past the follow-up.")
     add("--drop-unmatched", action="store_true", help="Skip patients absent from a layer.")
+    add("--rescale", action="store_true", help="Standardise a cohort from another platform on itself.")
 
     evaluate = command(
         "evaluate", "assess by repeated splits", _NEEDED, f"{_COHORT} --folds 5 --out assessment"

@@ -66,9 +66,10 @@ def _share(text: str) -> tuple[str, float]:
 def _preprocessing(arguments: Namespace) -> dict[str, Any] | None:
     settings = [(layer, "log2", True) for layer in arguments.log2]
     settings += [(layer, name, share) for name in _FILTERS for layer, share in getattr(arguments, name)]
+    layers = [*dict(arguments.layer), *(name.lstrip("_.-") for name in arguments.suffixes or [])]
     steps: dict[str, dict[str, Any]] = {}
     for named, name, value in settings:
-        for layer in [named] if named else dict(arguments.layer) or [""]:
+        for layer in [named] if named else layers or [""]:
             steps.setdefault(layer, {})[name] = value
     return {layer: cm.Preprocessing(**values) for layer, values in steps.items()} or None
 

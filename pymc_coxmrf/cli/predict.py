@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
         frame = table if isinstance(table, pd.DataFrame) else cm.read_table(table)
         require_columns(frame, [arguments.offset], "the table")
         offset = frame[arguments.offset]
-    options = given(arguments, ["method", "extrapolate", "drop_unmatched"])
+    options = given(arguments, ["method", "extrapolate", "drop_unmatched", "rescale"])
     prediction = result.predict(table, layers=given_layers(arguments), offset=offset, **options)
     times = arguments.times or _round_times(result.context.grid.follow_up.min())
     frames = {"risk": prediction.risk().to_frame(), "survival": prediction.survival(times)}

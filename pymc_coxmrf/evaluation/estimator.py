@@ -18,7 +18,7 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.metrics import harrell_c
 from pymc_coxmrf.evaluation.scoring import check_method
 from pymc_coxmrf.results.prediction import Prediction
-from pymc_coxmrf.study.event_coding import without_zero_times
+from pymc_coxmrf.study.follow_up import without_zero_times
 from pymc_coxmrf.study.outcome import Outcome
 
 # Names that no column of X is likely to have.

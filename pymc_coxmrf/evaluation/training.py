@@ -11,7 +11,7 @@ from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.options.study import Layers
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.sampling.structure import read_structure
-from pymc_coxmrf.study.event_coding import without_zero_times
+from pymc_coxmrf.study.follow_up import without_zero_times
 from pymc_coxmrf.study.outcome import Outcome
 from pymc_coxmrf.study.study import Study
 

@@ -18,19 +18,31 @@ type Steps = Preprocessing | Mapping[str, Preprocessing] | None
 
 
 class StudyOptions(TypedDict, total=False):
-    time: Annotated[Required[str], Option("The column of times to the event or to censoring.", COLUMN)]
+    time: Annotated[
+        Required[str | Sequence[str]],
+        Option("The column of times to the event or censoring, or one column for each.", COLUMNS),
+    ]
     event: Annotated[Required[str], Option("The column that says whether the event happened.", COLUMN)]
     event_value: Annotated[
         EventValue, Option("What means an event in that column.", COLUMNS | {"metavar": "VALUE"})
     ]
     graph: Annotated[Any, Option("From `read_graph`, a matrix, or a function such as `dependence_graph`.")]
     layers: Annotated[Layers, Option("Omics tables by name, which are joined on patient ID.")]
+    suffixes: Annotated[
+        Names,
+        Option(
+            "Layers within the table: rnaseq takes columns like EGFR_rnaseq.",
+            COLUMNS | {"metavar": "SUFFIX"},
+            default=(),
+        ),
+    ]
     mandatory: Annotated[Names, Option("Columns that are always in the model.", COLUMNS, default=())]
     features: Annotated[
         Names | None,
         Option("The table's selectable columns; by default all, or none beside layers.", COLUMNS),
     ]
     exclude: Annotated[Names, Option("Columns that are never in the model.", COLUMNS, default=())]
+    categorical: Annotated[Names, Option("Columns whose numbers are categories.", COLUMNS, default=())]
     strata: Annotated[str | None, Option("A column of groups with their own baselines.", COLUMN)]
     subgroups: Annotated[str | None, Option("A column of groups with their own coefficients too.", COLUMN)]
     entry: Annotated[str | None, Option("The column of times of delayed entry.", COLUMN)]
@@ -38,3 +50,6 @@ class StudyOptions(TypedDict, total=False):
     preprocessing: Annotated[Steps, Option("A `Preprocessing`, or one for each layer by name.")]
     tame: Annotated[bool, Option("Turn skewed features into normal scores (default).", SWITCH, default=True)]
     merge_copies: Annotated[bool, Option("Count identical features once (default).", SWITCH, default=True)]
+    distinct_patients: Annotated[
+        bool, Option("Take rows that look alike for different patients.", SWITCH, default=False)
+    ]

@@ -132,6 +132,7 @@ class Fit:
         method: str = "average",
         extrapolate: bool = False,
         drop_unmatched: bool = False,
+        rescale: bool = False,
     ) -> Prediction:
         """Risks, curves and bands for new patients.
 
@@ -139,7 +140,8 @@ class Fit:
         value of whatever was added to the linear predictor: a number, one per patient, or one row of them
         per draw. With `extrapolate`, curves stay level past the end of follow-up. With `drop_unmatched`,
         patients who are absent from a layer are left out. A g-prior fit also takes the method "paper", Lee's
-        formula, which uses the baseline's prior in place of its posterior.
+        formula, which uses the baseline's prior in place of its posterior. With `rescale`, a cohort from
+        another platform is standardised on itself.
         """
         process = self.context.process
         if method not in ("average", "mpm") and not (process and method == "paper"):
@@ -154,7 +156,7 @@ class Fit:
                 "The model's linear predictor has a term besides the features and mandatory covariates. "
                 "Give its value for the new patients as offset= (0 for a typical patient)."
             )
-        design = context.recipe.apply(table, layers, drop_unmatched=drop_unmatched)
+        design = context.recipe.apply(table, layers, drop_unmatched=drop_unmatched, rescale=rescale)
         for note in design.account:
             log.warning("%s", note)
         offsets = as_offset(offset, design.patients, len(draws[0]))

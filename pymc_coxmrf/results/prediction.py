@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.results.selection import interval_ranks
-from pymc_coxmrf.study.event_coding import TIME_ROUNDING
+from pymc_coxmrf.study.follow_up import TIME_ROUNDING
 from pymc_coxmrf.study.grid import TimeGrid
 from pymc_coxmrf.study.study import Study
 

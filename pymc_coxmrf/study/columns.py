@@ -1,7 +1,7 @@
 """A column's values as numbers or as categories, with an error where it is neither."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ NUMERIC_KINDS = "fiub"
 MAX_DIGIT_LED_LEVELS = 10
 MIN_WORD_LETTERS = 4
 MAX_LEVELS = 50
+STAGE = r"(?i)\d(?:[a-e]\d?|s|is|mi|\+)"
+# Working on a few columns at a time keeps the temporary arrays small.
+BLOCK_COLUMNS = 1024
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str], source: str) -> None:
@@ -47,10 +50,19 @@ def numbers(column: pd.Series, source: str) -> Floats:
             raise InputError(
                 f"Column {column.name!r} of {source} should hold numbers but has "
                 f"{listed(text[stray].unique(), most=3)} in rows {listed(text.index[stray], most=3)}. "
-                "Correct or empty those cells; if the values are categories, make the column a pandas "
-                "Categorical."
+                "Correct or empty those cells; if the values are categories, name the column in "
+                "categorical= (--categorical)."
             )
     return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+
+
+def numeric_blocks(frame: pd.DataFrame, labels: pd.Index) -> Iterator[tuple[pd.Index, Floats]]:
+    """Those of the columns that hold numbers, a few at a time."""
+    numeric = np.array([dtype.kind in NUMERIC_KINDS for dtype in frame.dtypes], dtype=bool)
+    positions = np.flatnonzero(numeric & frame.columns.isin(labels))
+    for start in range(0, len(positions), BLOCK_COLUMNS):
+        block = frame.iloc[:, positions[start : start + BLOCK_COLUMNS]]
+        yield block.columns, block.to_numpy(dtype=float, na_value=np.nan)
 
 
 def is_meant_as_numbers(column: pd.Series) -> bool:
@@ -58,6 +70,8 @@ def is_meant_as_numbers(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "Mm" or column.isna().all():
         return False
     text = as_labels(column.dropna())
+    if (staged := text.str.fullmatch(STAGE)).any() and (staged | text.str.fullmatch(r"\d|\D+")).all():
+        return False
     decorated = text.str.fullmatch(r"[<>≤≥=~$€£('+\- ]*\d[\d.,'’\s]*\D*")
     is_date = text.str.fullmatch(r"\d\d?\.\d\d?\.\d{2,4}")
     many = text[decorated & ~is_date].nunique() > MAX_DIGIT_LED_LEVELS
@@ -78,7 +92,7 @@ def find_levels(column: pd.Series, source: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(as_label(value) for value in pd.Series(values).sort_values()))
     levels = pd.Series(sorted({as_label(value) for value in values}), dtype=object)
     # Short codes, such as the genotypes AA and Aa, may differ in case alone.
-    words = levels[levels.str.len() >= MIN_WORD_LETTERS]
+    words = levels[(levels.str.len() >= MIN_WORD_LETTERS) | levels.str.fullmatch(STAGE)]
     if (clash := words.str.lower().duplicated(keep=False)).any():
         raise InputError(
             f"Column {column.name!r} of {source} spells a category in several ways: {listed(words[clash])}."

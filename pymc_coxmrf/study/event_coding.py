@@ -1,4 +1,4 @@
-"""From a table's columns to an `Outcome`. Training, scoring and plots all read it here."""
+"""Which values of the status column stand for an event."""
 
 import re
 from collections.abc import Collection
@@ -7,24 +7,23 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pymc_coxmrf._typing import Bools, Floats
+from pymc_coxmrf._typing import Bools
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.cells import as_label, as_labels
-from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.options.study import EventValue
-from pymc_coxmrf.study.columns import numbers, require_values
-from pymc_coxmrf.study.outcome import Outcome
 
 EVENT_WORDS = frozenset({"1", "yes", "y", "dead", "deceased", "died", "death", "event"})
 CENSORED_WORDS = frozenset({"0", "no", "n", "alive", "living", "censored", "no event"})
-# In a column with such a name, 1 or "yes" may well mean that there was no event.
-REVERSED_NAME = re.compile(
-    r"(?<![a-z])(cens|cnsr|alive|living|survived|(event|disease).?free)", re.IGNORECASE
-)
 NEUTRAL_WORDS = frozenset({"1", "yes", "y", "0", "no", "n"})
-
-# Relative errors. The first is that of R's survival package.
-TIME_ROUNDING, TIME_NEAR_ZERO = 1.5e-8, 1e-13
+# In a column with such a name, less its punctuation, 1 or "yes" may well mean that there was no event.
+REVERSED_NAME = re.compile(
+    r"(?<!li)cens|cnsr|alive|living|surviv(ed|or|es)|free|noevent|^(?!.*(status|event|death|dead|died)).*surviv"
+)
+UNKNOWN = re.compile(
+    r"\W*(unk|unknown|uncertain|missing|nd|n\.d|u|(not|un).?(known|reported|available|specified|stated"
+    r"|recorded|evaluated|determined|assessed|applicable)|indeterminate|no data|)\W*|-?99+|-9"
+)
 
 HOW_TO_SAY = "Say which value is the event with event_value= (--event-value)."
 
@@ -41,16 +40,20 @@ class EventCoding:
 
     @classmethod
     def learn(cls, column: pd.Series, event_value: EventValue) -> "EventCoding":
+        named, present = _named(event_value), {_code(value) for value in column.unique()}
         if event_value is None:
+            name = re.sub(r"[\W_]", "", str(column.name).lower())
+            if REVERSED_NAME.search(name) and NEUTRAL_WORDS.issuperset(present):
+                raise InputError(
+                    f"By its name, column {column.name!r} may mark the patients who had no event; "
+                    f"it has {values_of(column)}. {HOW_TO_SAY}"
+                )
             return cls()
-        given = event_value if isinstance(event_value, Collection) else [event_value]
-        named = {_code(value) for value in ([given] if isinstance(given, str) else given)}
-        present = {_code(value) for value in column.dropna().unique()}
         # One value of several may be absent from a subset of the patients.
         if not named & present:
             raise InputError(
                 f"No patient has the event_value {listed(sorted(named))} in column {column.name!r}, "
-                f"whose values are {_values(column)}."
+                f"whose values are {values_of(column)}."
             )
         return cls(tuple(sorted(named)), tuple(sorted(present - named)))
 
@@ -68,64 +71,31 @@ class EventCoding:
         meanings = [_meaning(code) for code in codes]
         if None in meanings:
             raise InputError(
-                f"Cannot tell which values of column {column.name!r} are events: it has {_values(column)}. "
+                f"Cannot tell which values of column {column.name!r} are events: it has {values_of(column)}. "
                 + HOW_TO_SAY
-            )
-        if REVERSED_NAME.search(str(column.name)) and NEUTRAL_WORDS.issuperset(codes):
-            raise InputError(
-                f"By its name, column {column.name!r} may mark the patients who had no event; "
-                f"it has {_values(column)}. {HOW_TO_SAY}"
             )
         return np.asarray(np.array(meanings)[positions], dtype=bool)
 
 
-def read_outcome(
-    frame: pd.DataFrame, time: str, event: str, entry: str | None, coding: EventCoding
-) -> Outcome:
-    """The outcome of every row, in one stratum."""
-    require_values(frame, [time, event] if entry is None else [time, event, entry])
-    start = np.zeros(len(frame)) if entry is None else read_times(frame[entry])
-    start, stop = _tied(np.stack([start, read_times(frame[time])]))
-    if (late := (start > 0) & (start >= stop)).any():
-        raise InputError(
-            f"Entry ({entry!r}) must come before the end of follow-up, but does not in rows "
-            f"{listed(frame.index[late])}."
-        )
-    return Outcome.of(stop, coding.decode(frame[event]), start)
+def is_unknown(column: pd.Series, event_value: EventValue) -> Bools:
+    """Whose status is empty, or says that it is not known."""
+    codes = as_labels(column).map(_code, na_action="ignore")
+    present = set(codes.dropna())
+    unknown = {code for code in present if UNKNOWN.fullmatch(code)}
+    # Beside "+", a dash is a value; and 9 is one among many causes, but not after 0, 1 and 2.
+    unknown -= {"+", "-"} if "+" in present else set()
+    unknown |= {"9"} if len(present) > 2 and not present & {"7", "8"} else set()
+    return np.asarray(codes.isna() | codes.isin(unknown - _named(event_value)))
 
 
-def read_times(column: pd.Series) -> Floats:
-    """Durations, NaN where missing. Time differences are taken in days."""
-    if column.dtype.kind == "M":
-        raise InputError(f"Column {column.name!r} holds dates. Give the time since the start of follow-up.")
-    if column.dtype.kind == "m":
-        column = column / pd.Timedelta(days=1)
-    times = numbers(column, "the table")
-    for bad, fault in ((times < 0, "negative"), (np.isinf(times), "infinite")):
-        if bad.any():
-            raise InputError(
-                f"Column {column.name!r} has {counted(bad.sum(), f'{fault} time')}, in rows "
-                f"{listed(column.index[bad])}. Correct or remove them."
-            )
-    return times
+def values_of(column: pd.Series) -> str:
+    return listed(sorted(as_labels(column.dropna()).unique()), most=8)
 
 
-def without_zero_times(time: Floats) -> Floats:
-    """Move times of 0 to half the smallest positive time, so that they lie in the first interval."""
-    if not (time > 0).any():
-        raise InputError("Every survival time is 0.")
-    return np.where(time > 0, time, time[time > 0].min() / 2)
-
-
-def _tied(times: Floats) -> Floats:
-    """Times that differ only by rounding error, as the smallest of them."""
-    distinct, positions = np.unique(times, return_inverse=True)
-    # A difference of two equal ages is not quite 0, so the typical time sets a floor.
-    tolerance = np.maximum(
-        TIME_ROUNDING * distinct, TIME_NEAR_ZERO * np.median(distinct) if times.size else 0
-    )
-    is_new = np.diff(distinct, prepend=-np.inf) > tolerance
-    return np.asarray(distinct[is_new][np.cumsum(is_new) - 1][positions])
+def _named(event_value: EventValue) -> set[str]:
+    if isinstance(event_value, Collection) and not isinstance(event_value, str):
+        return {_code(value) for value in event_value}
+    return set() if event_value is None else {_code(event_value)}
 
 
 def _code(value: object) -> str:
@@ -139,7 +109,3 @@ def _meaning(code: str) -> bool | None:
         is_event = prefixed[1] == "1"
         return None if prefixed[2] in (CENSORED_WORDS if is_event else EVENT_WORDS) else is_event
     return True if code in EVENT_WORDS else False if code in CENSORED_WORDS else None
-
-
-def _values(column: pd.Series) -> str:
-    return listed(sorted(as_labels(column.dropna()).unique()), most=8)

@@ -3,72 +3,53 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from pymc_coxmrf._typing import Bools
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.cells import as_labels
-from pymc_coxmrf.io.tables.identifiers import PATIENT_ID, check_unique, is_named, one_sample_each
+from pymc_coxmrf.io.tables.identifiers import one_sample_each
 from pymc_coxmrf.io.tables.reading import Table, load, tidy, with_text_names
 from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.options.study import StudyOptions
 from pymc_coxmrf.study.columns import require_columns
-from pymc_coxmrf.study.event_coding import EventCoding, read_outcome, read_times, without_zero_times
+from pymc_coxmrf.study.event_coding import is_unknown, values_of
+from pymc_coxmrf.study.follow_up import FollowUp, design_columns, time_columns, without_zero_times
 from pymc_coxmrf.study.layers import join_layers
+from pymc_coxmrf.study.missing_codes import without_codes
 from pymc_coxmrf.study.outcome import Outcome
-from pymc_coxmrf.study.roles import full_name
+from pymc_coxmrf.study.repeats import HOW_TO_RESOLVE, collapsed, patient_columns
+from pymc_coxmrf.study.roles import full_name, is_used, named_columns, uses_whole_table
+from pymc_coxmrf.study.suffixes import suffix_layers
 from pymc_coxmrf.study.terms import Tables
 
 MIN_PATIENTS = 2
 
 
 def clinical_table(table: Table, reserved: Collection[str]) -> pd.DataFrame:
+    """The table, indexed by patient. The columns in ``reserved`` are not taken for IDs."""
     return tidy(with_text_names(load(table, "the table", reserved=reserved), "the table"))
 
 
 def align_patients(
-    table: Table, options: StudyOptions, reserved: Collection[str], account: list[str]
-) -> tuple[Tables, Outcome, EventCoding]:
-    """Read the tables, drop the patients who cannot be used and put the layers in the table's order.
-
-    ``reserved`` names further columns that must not be mistaken for patient IDs.
-    """
-    time, event, entry = options["time"], options["event"], options.get("entry")
-    if len({time, event, entry}) < 3:
+    table: Table, options: StudyOptions, account: list[str]
+) -> tuple[Tables, Outcome, FollowUp]:
+    """Read the tables, drop the patients who cannot be used and put the layers in the table's order."""
+    design, event = design_columns(options), options["event"]
+    if len({*time_columns(options), event, options.get("entry")}) < len(time_columns(options)) + 2:
         raise InputError("time, event and entry must be different columns.")
-    design = [name for name in (options.get("strata"), entry) if name is not None]
-    frame = clinical_table(table, {time, event, *design, *reserved})
-    require_columns(frame, [time, event, *design], "the table")
-    check_unique(frame.index, "patient IDs", "the table")
+    frame = clinical_table(table, [*design, *named_columns(options)])
+    require_columns(frame, design, "the table")
+    if frame.index.inferred_type.startswith("mixed"):
+        frame = frame.set_axis(pd.Index(as_labels(frame.index.to_series()), name=frame.index.name))
+    frame = collapsed(
+        frame, frame.index.to_series(), "the table", lambda column: is_used(column, options), account
+    )
+    frame, follow_up = _followed(frame, options, account)
+    tables = _complete(_one_row_each(frame, options, account), options, account)
 
-    def drop(rows: Bools, noun: str, reason: str) -> pd.DataFrame:
-        if not rows.any():
-            return frame
-        account.append(f"Dropped {counted(rows.sum(), noun)} {reason}.")
-        return frame.loc[~rows]
-
-    no_outcome = pd.isna(read_times(frame[time])) | frame[event].isna().to_numpy()
-    frame = drop(no_outcome, "patient", "with no outcome")
-    if frame.empty:
-        raise InputError(f"No patient has both a time in {time!r} and a status in {event!r}.")
-    coding = EventCoding.learn(frame[event], options.get("event_value"))
-    if len(coding.censored) > 1:
-        account.append(f"Treated {listed(coding.censored)} in {event!r} as censored.")
-    frame = drop(~one_sample_each(frame.index), "row", "for normal tissue or additional samples")
-    never_at_risk = (read_times(frame[time]) == 0) & ~coding.decode(frame[event])
-    frame = drop(never_at_risk, "patient", "censored at time 0")
-    for name in design:
-        frame = drop(frame[name].isna().to_numpy(), "patient", f"with no value for {name!r}")
-    _check_one_row_each(frame, design)
-
-    layers = options.get("layers")
-    in_layers, joined = join_layers(frame, {} if layers is None else layers, account)
-    frame = frame if in_layers.all() else frame.loc[in_layers]
-    if (lacking := _lacking({"": frame, **joined}, options.get("mandatory", ()))).any(axis=None):
-        incomplete, names = lacking.any(axis="columns").to_numpy(), listed(lacking.columns[lacking.any()])
-        frame = drop(incomplete, "patient", f"with no value for the mandatory {names}")
-        joined = {name: layer.loc[~incomplete] for name, layer in joined.items()}
-    outcome = read_outcome(frame, time, event, entry, coding)
+    frame, outcome = tables[""], follow_up.read(tables[""])
     if not outcome.event.any():
         raise InputError(
             " ".join([f"There are no events in {event!r} among {counted(len(frame), 'patient')}.", *account])
@@ -77,24 +58,102 @@ def align_patients(
         raise InputError(" ".join([f"At least {MIN_PATIENTS} patients are needed.", *account]))
     if at_zero := int((outcome.stop == 0).sum()):
         account.append(f"Moved {counted(at_zero, 'event')} at time 0 to half the smallest positive time.")
-    return {"": frame, **joined}, replace(outcome, stop=without_zero_times(outcome.stop)), coding
+    events, censored = (
+        values_of(frame[event][rows]) or "nothing" for rows in (outcome.event, ~outcome.event)
+    )
+    account.append(f"In {event!r}, took {events} for the event and {censored} for censoring.")
+    return tables, replace(outcome, stop=without_zero_times(outcome.stop)), follow_up
 
 
-def _lacking(tables: Tables, names: Iterable[str]) -> pd.DataFrame:
-    """Patients × those of the named columns that exist: whether the cell is empty."""
-    cells = {}
-    for name in names:
-        for layer, frame in tables.items():
-            label = name.removeprefix(f"{layer}:")
-            if label in frame.columns and full_name(layer, label) == name:
-                cells[name] = frame[label].isna().to_numpy()
-    return pd.DataFrame(cells)
+def _followed(
+    frame: pd.DataFrame, options: StudyOptions, account: list[str]
+) -> tuple[pd.DataFrame, FollowUp]:
+    """The patients with a status, a time at risk and a stratum."""
+    event, times = options["event"], time_columns(options)
+    known = frame.loc[~is_unknown(frame[event], options.get("event_value"))]
+    known = without_codes(known, times, account, shortest=999)
+    if known[times].isna().all(axis=None):
+        raise InputError(f"No patient has both a time in {listed(times)} and a status in {event!r}.")
+    follow_up = FollowUp.learn(known, options)
+    follow_up.check_missing_times(known)
+    known = known.loc[~np.isnan(follow_up.times(known))]
+    if len(known) < len(frame):
+        account.append(f"Dropped {counted(len(frame) - len(known), 'patient')} with no outcome.")
+    frame = _drop(
+        known, ~one_sample_each(known.index), "for normal tissue or additional samples", account, "row"
+    )
+    never_at_risk = (follow_up.times(frame) == 0) & ~follow_up.coding.decode(frame[event])
+    frame = _drop(frame, never_at_risk, "censored at time 0", account)
+    for name in filter(None, [options.get("strata"), options.get("entry")]):
+        frame = _drop(frame, frame[name].isna().to_numpy(), f"with no value for {name!r}", account)
+    return frame, follow_up
 
 
-def _check_one_row_each(frame: pd.DataFrame, design: Collection[str]) -> None:
+def _one_row_each(frame: pd.DataFrame, options: StudyOptions, account: list[str]) -> pd.DataFrame:
+    """A table that is indexed by sample, or not at all, may say in a column that rows share a patient."""
     if unnamed := int(frame.index.isna().sum()):
         raise InputError(f"The table has {counted(unnamed, 'row')} with an outcome but no patient ID.")
-    # A table indexed by sample may say in another column that two samples share a patient.
-    for name in frame.columns.tolist():
-        if is_named(PATIENT_ID, name) and name not in design:
-            check_unique(pd.Index(as_labels(frame[name])), "patient IDs", f"column {name!r}")
+    outcome, by_value = [*time_columns(options), options["event"]], not options.get("distinct_patients")
+    for name in patient_columns(frame, outcome, design_columns(options), by_value):
+        rows = len(frame)
+        frame = collapsed(
+            frame, frame[name], f"column {name!r}", lambda column: is_used(column, options), account
+        )
+        # Their layers would tell the samples apart.
+        if len(frame) < rows and options.get("layers"):
+            raise InputError(
+                f"Duplicate patient IDs in column {name!r}, with samples of their own. {HOW_TO_RESOLVE}."
+            )
+    return frame
+
+
+def _complete(frame: pd.DataFrame, options: StudyOptions, account: list[str]) -> Tables:
+    """The table and the layers of the patients who are in them all, and have every mandatory covariate."""
+    layers, suffixes = options.get("layers"), options.get("suffixes", ())
+    in_layers, joined = join_layers(frame, {} if layers is None else layers, account)
+    if clash := [name for name in suffixes if name in joined]:
+        raise InputError(f"{listed(clash)} is the name of both a layer and a suffix.")
+    frame = frame if in_layers.all() else frame.loc[in_layers]
+    tables = {"": frame, **joined, **suffix_layers(frame, suffixes, suffixes)}
+    for suffix in suffixes:
+        empty = tables[suffix].isna().all(axis="columns").to_numpy()
+        tables = _drop_everywhere(tables, empty, f"absent from layer {suffix!r}", account)
+
+    for layer, label in _places(tables, options.get("categorical", ())):
+        tables[layer] = tables[layer].copy(deep=False)
+        tables[layer][label] = tables[layer][label].astype("category")
+    predictors = frame.columns.difference([*design_columns(options), *options.get("exclude", ())], sort=False)
+    predictors = predictors if uses_whole_table(options) else predictors.intersection(named_columns(options))
+    tables = {
+        layer: without_codes(own, own.columns if layer else predictors, account)
+        for layer, own in tables.items()
+    }
+    places = _places(tables, options.get("mandatory", ()))
+    lacking = pd.DataFrame(
+        {full_name(*place): tables[place[0]][place[1]].isna().to_numpy() for place in places}
+    )
+    reason = f"with no value for the mandatory {listed(lacking.columns[lacking.any()])}"
+    return _drop_everywhere(tables, lacking.any(axis="columns").to_numpy(), reason, account)
+
+
+def _places(tables: Tables, names: Iterable[str]) -> list[tuple[str, str]]:
+    """The layer and label of those of the named columns that exist."""
+    guesses = [(name, layer, name.removeprefix(f"{layer}:")) for name in names for layer in tables]
+    return [
+        (layer, label)
+        for name, layer, label in guesses
+        if label in tables[layer] and full_name(layer, label) == name
+    ]
+
+
+def _drop(
+    frame: pd.DataFrame, rows: Bools, reason: str, account: list[str], noun: str = "patient"
+) -> pd.DataFrame:
+    if not rows.any():
+        return frame
+    account.append(f"Dropped {counted(rows.sum(), noun)} {reason}.")
+    return frame.loc[~rows]
+
+
+def _drop_everywhere(tables: Tables, rows: Bools, reason: str, account: list[str]) -> dict[str, pd.DataFrame]:
+    return {layer: _drop(frame, rows, reason, [] if layer else account) for layer, frame in tables.items()}

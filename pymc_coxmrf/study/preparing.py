@@ -13,15 +13,17 @@ from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.options.declaring import takes_options
 from pymc_coxmrf.options.study import Steps, StudyOptions
 from pymc_coxmrf.study.columns import find_levels
-from pymc_coxmrf.study.event_coding import EventCoding
+from pymc_coxmrf.study.follow_up import FollowUp
 from pymc_coxmrf.study.graph.from_features import learn_graph
 from pymc_coxmrf.study.graph.matching import in_graph, match_graph
 from pymc_coxmrf.study.grid import check_intervals
 from pymc_coxmrf.study.learning import learn_covariates, learn_features
+from pymc_coxmrf.study.outcome import Outcome
 from pymc_coxmrf.study.patients import align_patients
 from pymc_coxmrf.study.preprocessing import Preprocessing
 from pymc_coxmrf.study.recipe import Recipe
 from pymc_coxmrf.study.redundancy import check_estimable, with_copies_merged, without_stratum_marks
+from pymc_coxmrf.study.repeats import refuse_twins
 from pymc_coxmrf.study.roles import assign_roles, with_listed_names
 from pymc_coxmrf.study.study import Study
 from pymc_coxmrf.study.terms import Tables
@@ -53,10 +55,15 @@ def prepare(table: Table, **options: Unpack[StudyOptions]) -> Study:
         if options.get("strata") not in (None, subgroups):
             raise InputError("The subgroups are also the strata, so give subgroups or strata, not both.")
         options["strata"] = subgroups
-    named = [*options.get("mandatory", ()), *(options.get("features") or ())]
-    tables, outcome, coding = align_patients(table, options, named, account)
-    recipe = _learn_recipe(tables, coding, options, account)
-    study = replace(recipe.build(tables, outcome), account=tuple(account), intervals=options.get("intervals"))
+    tables, outcome, follow_up = align_patients(table, options, account)
+    recipe = _learn_recipe(tables, outcome, follow_up, options, account)
+    study = replace(
+        recipe.build(tables, outcome),
+        account=tuple(dict.fromkeys(account)),
+        intervals=options.get("intervals"),
+    )
+    if not options.get("distinct_patients"):
+        refuse_twins(study)
     check_estimable(study)
     study = without_stratum_marks(study)
     if study.recipe.features.empty and recipe.covariates.empty:
@@ -71,9 +78,11 @@ def prepare(table: Table, **options: Unpack[StudyOptions]) -> Study:
     return with_copies_merged(study) if options.get("merge_copies", True) else study
 
 
-def _learn_recipe(tables: Tables, coding: EventCoding, options: StudyOptions, account: list[str]) -> Recipe:
+def _learn_recipe(
+    tables: Tables, outcome: Outcome, follow_up: FollowUp, options: StudyOptions, account: list[str]
+) -> Recipe:
     table, strata, groups = tables[""], options.get("strata"), None
-    required, candidates = assign_roles(tables, options, account)
+    required, candidates = assign_roles(tables, outcome, options, account)
     strata_levels = () if strata is None else find_levels(table[strata], "the table")
     limits.check_limit(len(candidates), limits.MAX_FEATURES, "features", "The cohort")
     if options.get("subgroups") is not None:
@@ -96,10 +105,8 @@ def _learn_recipe(tables: Tables, coding: EventCoding, options: StudyOptions, ac
         levels={**covariate_levels, **levels},
         strata=strata_levels,
         strata_column=strata,
-        time=options["time"],
-        event=options["event"],
-        entry=options.get("entry"),
-        coding=coding,
+        suffixes=tuple(options.get("suffixes", ())),
+        **follow_up._asdict(),
     )
 
 

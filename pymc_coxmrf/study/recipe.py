@@ -10,17 +10,22 @@ import xarray as xr
 from scipy.sparse import csr_array
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables.identifiers import is_row_numbers
 from pymc_coxmrf.io.tables.long_tables import with_unchanged_genes
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.options.study import Layers, StudyOptions
 from pymc_coxmrf.study.columns import level_codes, require_values
-from pymc_coxmrf.study.event_coding import EventCoding, read_outcome
+from pymc_coxmrf.study.event_coding import EventCoding
+from pymc_coxmrf.study.follow_up import FollowUp
 from pymc_coxmrf.study.layers import join_layers
+from pymc_coxmrf.study.new_patients import check_scale, rescaled, without_new_codes
 from pymc_coxmrf.study.outcome import Outcome
 from pymc_coxmrf.study.patients import align_patients, clinical_table
+from pymc_coxmrf.study.repeats import collapsed
 from pymc_coxmrf.study.roles import full_name
 from pymc_coxmrf.study.study import Study
+from pymc_coxmrf.study.suffixes import split_suffix, suffix_layers
 from pymc_coxmrf.study.terms import COPY_COLUMNS, TERM_COLUMNS, Levels, Tables, standardised, with_units
 
 FRAMES = {
@@ -54,7 +59,9 @@ class Recipe:
         The categories of each categorical column; the first is the reference.
     strata, strata_column
         The strata, which are the subgroups if there are any, and the column that holds them.
-    time, event, entry, coding
+    suffixes
+        The layers that are columns of the clinical table.
+    time, censoring_time, event, entry, coding
         The outcome's columns, and what the event column's values mean.
     """
 
@@ -66,17 +73,26 @@ class Recipe:
     levels: Levels
     strata: tuple[str, ...]
     strata_column: str | None
+    suffixes: tuple[str, ...] = ()
     time: str
+    censoring_time: str | None = None
     event: str
     entry: str | None
     coding: EventCoding
 
-    def apply(self, table: Table, layers: Layers = None, *, drop_unmatched: bool = False) -> Study:
+    @property
+    def follow_up(self) -> FollowUp:
+        return FollowUp(*(getattr(self, name) for name in FollowUp._fields))
+
+    def apply(
+        self, table: Table, layers: Layers = None, *, drop_unmatched: bool = False, rescale: bool = False
+    ) -> Study:
         """Replay the recipe on new patients, who need no outcome and keep their order and labels.
 
-        A patient who is absent from a layer is an error, or with ``drop_unmatched`` is left out.
+        A patient who is absent from a layer is an error, or with ``drop_unmatched`` is left out. With
+        ``rescale``, the continuous features are standardised on these patients, not as in training.
         """
-        frame, needed = self.read(table), self._needed(layers)
+        frame, needed, account = clinical_table(table, self._labels()), self._needed(layers), list[str]()
         found, joined = join_layers(frame, layers or {}, account=[], only=needed)
         if not found.all():
             if not drop_unmatched:
@@ -86,24 +102,37 @@ class Recipe:
                     "To skip them, pass drop_unmatched=True (--drop-unmatched)."
                 )
             frame = frame.loc[found]
-        return self.build({"": frame, **joined})
+        tables = self._with_all_columns({"": frame, **joined})
+        tables, features = without_new_codes(self._terms(), tables, account), self.features
+        check_scale(self.covariates, tables, self.levels, mandatory=True)
+        if rescale:
+            features = rescaled(features, tables, self.levels, self.tame)
+        else:
+            check_scale(features, tables, self.levels, mandatory=False)
+        study = replace(self, features=features).build(tables)
+        return replace(study, account=(*account, *study.account))
 
     def observe(self, table: Table, layers: Layers = None, reserved: Collection[str] = ()) -> Study:
         """`apply`, with their outcomes, for those patients whom fitting would have kept."""
-        options = StudyOptions(time=self.time, event=self.event, entry=self.entry, strata=self.strata_column)
-        required = self.covariates[self.covariates["fill"].isna()]
-        options |= {"layers": self._needed(layers), "event_value": self.coding.events or None}
-        options["mandatory"] = list(map(full_name, required["layer"], required["label"]))
-        tables, outcome, _ = align_patients(table, options, {*self._labels(), *reserved}, account=[])
-        return self.build(tables, outcome)
+        required, terms = self.covariates[self.covariates["fill"].isna()], self._terms()
+        options = StudyOptions(
+            time=list(filter(None, [self.time, self.censoring_time])),
+            event=self.event,
+            event_value=self.coding.events or None,
+            entry=self.entry,
+            strata=self.strata_column,
+            layers=self._needed(layers),
+            suffixes=[name for name in self.suffixes if (terms["layer"] == name).any()],
+            mandatory=list(map(full_name, required["layer"], required["label"])),
+            features=[*terms["label"][terms["layer"] == ""], *reserved],
+            distinct_patients=True,
+        )
+        tables, outcome, _ = align_patients(table, options, account=[])
+        return self.build(self._with_all_columns(tables), outcome)
 
     def build(self, tables: Tables, outcome: Outcome | None = None) -> Study:
         """The study of tables that are already tidy and aligned, with the clinical table under ``""``."""
         frame, size = tables[""], len(self.features)
-        terms = pd.concat([self.features, self.covariates])
-        tables = {
-            name: with_unchanged_genes(one, terms.label[terms.layer == name]) for name, one in tables.items()
-        }
         if outcome is None:
             outcome = Outcome.of(np.zeros(len(frame)), np.zeros(len(frame), bool))
         if self.strata_column is not None:
@@ -114,7 +143,7 @@ class Recipe:
         groups, account = np.array(self.strata or [""])[outcome.stratum], list[str]()
         return Study(
             table=frame,
-            layers={name: layer for name, layer in tables.items() if name},
+            layers={name: layer for name, layer in tables.items() if name not in ("", *self.suffixes)},
             features=standardised(self.features, tables, self.levels, groups, account, hold=self.tame),
             covariates=standardised(self.covariates, tables, self.levels, groups, account),
             recipe=self,
@@ -126,20 +155,38 @@ class Recipe:
 
     def outcomes(self, table: Table) -> Outcome:
         """The follow-up of every row of a test set, in the order of `apply`, which gives their strata."""
-        return read_outcome(self.read(table), self.time, self.event, self.entry, self.coding)
+        return self.follow_up.read(clinical_table(table, self._labels()))
 
     def read(self, table: Table) -> pd.DataFrame:
-        return clinical_table(table, self._labels())
+        """The clinical table of a test set, without the rows that only repeat a patient."""
+        frame, used = clinical_table(table, labels := self._labels()), self._terms()["layer"].unique()
+        if is_row_numbers(frame.index):
+            return frame
+
+        def is_used(column: pd.Series) -> bool:
+            return column.name in labels or split_suffix(column.name, self.suffixes)[0] in set(used) - {""}
+
+        return collapsed(frame, frame.index.to_series(), "the table", is_used, account=[])
+
+    def _terms(self) -> pd.DataFrame:
+        return pd.concat([self.features, self.covariates])
 
     def _labels(self) -> set[str]:
-        used = {*self.features["label"], *self.covariates["label"], self.time, self.event, self.strata_column}
-        return {name for name in used if name}
+        design = self.time, self.censoring_time, self.event, self.entry, self.strata_column
+        return set(filter(None, [*self._terms()["label"].tolist(), *design]))
 
     def _needed(self, layers: Layers) -> dict[str, Table]:
-        needed, layers = sorted({*self.features["layer"], *self.covariates["layer"]} - {""}), layers or {}
+        needed, layers = sorted(set(self._terms()["layer"].unique()) - {"", *self.suffixes}), layers or {}
         if lacking := [name for name in needed if name not in layers]:
             raise InputError(f"The fit uses the layers {listed(lacking)}; pass them with layers= (--layer).")
         return {name: layers[name] for name in needed}
+
+    def _with_all_columns(self, tables: Tables) -> Tables:
+        """Add the layers that are suffixes in the table, and the genes that a MAF leaves out."""
+        labels = dict(list(self._terms().groupby("layer")["label"]))
+        absent = [name for name in self.suffixes if name in labels and name not in tables]
+        tables = {**tables, **suffix_layers(tables[""], self.suffixes, absent)}
+        return {name: with_unchanged_genes(frame, labels.get(name, [])) for name, frame in tables.items()}
 
     def to_tree(self) -> xr.DataTree:
         """One group for each frame, and the rest as JSON in the attribute ``settings``."""
@@ -163,6 +210,7 @@ class Recipe:
             **frames,
             levels=levels,
             strata=tuple(settings.pop("strata")),
+            suffixes=tuple(settings.pop("suffixes", ())),
             coding=EventCoding(tuple(settings.pop("event_values")), tuple(settings.pop("censored_values"))),
             **settings,
         )

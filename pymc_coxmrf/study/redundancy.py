@@ -10,10 +10,11 @@ from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs.edges import strongest_edges
 from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.study.columns import BLOCK_COLUMNS
 from pymc_coxmrf.study.graph.matching import match_graph
 from pymc_coxmrf.study.recipe import Recipe
 from pymc_coxmrf.study.study import Study
-from pymc_coxmrf.study.terms import BLOCK_COLUMNS, COPY_COLUMNS
+from pymc_coxmrf.study.terms import COPY_COLUMNS
 
 # Standardised values that differ by less are the same.
 ROUNDING = 1e-9

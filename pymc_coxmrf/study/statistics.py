@@ -13,11 +13,18 @@ SHAPE = ["low", "high", "gap", "prevalence", "raw_sd", *POINTS]
 MOST_STEPS = 4
 
 
-def measured(terms: pd.DataFrame, tables: Tables, levels: Levels, *, tame: bool) -> pd.DataFrame:
-    """The terms with all that a recipe needs, and with the counts and SDs by which they are filtered."""
+def measured(
+    terms: pd.DataFrame, tables: Tables, levels: Levels, *, tame: bool, always: Bools | bool = False
+) -> pd.DataFrame:
+    """The terms with all that a recipe needs, and with the counts and SDs by which they are filtered.
+
+    Those marked in ``always`` are tamed whatever their shape.
+    """
     figures, usual = np.empty((len(terms), len(LOCATION + SHAPE))), terms["usual"].to_numpy()
     for positions, values in raw_blocks(terms, tables, levels):
-        figures[positions] = _measure(values, usual[positions], tame)
+        figures[positions] = _measure(
+            values, usual[positions], tame, np.broadcast_to(always, len(terms))[positions]
+        )
     return terms.assign(**dict(zip(LOCATION + SHAPE, figures.T, strict=True)))
 
 
@@ -32,7 +39,7 @@ def measured_within(terms: pd.DataFrame, tables: Tables, levels: Levels, patient
     return terms.assign(**dict(zip(LOCATION, figures.T, strict=True)))
 
 
-def _measure(values: Floats, usual: Floats, tame: bool) -> Floats:
+def _measure(values: Floats, usual: Floats, tame: bool, always: Bools) -> Floats:
     values.sort(axis=0)
     location = _location(values, usual)
     missing, _, centre, sd = location.T.copy()
@@ -49,7 +56,7 @@ def _measure(values: Floats, usual: Floats, tame: bool) -> Floats:
     rare_steps[rare_steps] = ~(values[:, rare_steps] % 1 > 0).any(axis=0)
     gap[rare_steps] = 1
     points = np.full((values.shape[1], len(POINTS)), np.nan)
-    if tame and len(chosen := np.flatnonzero(unruly & ~rare_steps)):
+    if len(chosen := np.flatnonzero((unruly & ~rare_steps & tame) | (always & (sd > 0)))):
         points[chosen] = [taming.learn_points(values[: int(observed[j]), j]) for j in chosen]
         taming.tame(values, points)
         location[chosen], gap[chosen] = _location(values[:, chosen], usual[chosen]), _gap(values[:, chosen])

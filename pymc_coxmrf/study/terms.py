@@ -14,7 +14,7 @@ from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.wording import counted, listed, source_name
 from pymc_coxmrf.study import taming
-from pymc_coxmrf.study.columns import NUMERIC_KINDS, level_codes, numbers, require_columns
+from pymc_coxmrf.study.columns import BLOCK_COLUMNS, NUMERIC_KINDS, level_codes, numbers, require_columns
 from pymc_coxmrf.study.roles import full_name
 
 type Tables = Mapping[str, pd.DataFrame]
@@ -31,8 +31,6 @@ COPY_COLUMNS = {
     "sign": "float64",
     "scale": "float64",
 }
-# Working on a few columns at a time keeps the temporary arrays small.
-BLOCK_COLUMNS = 1024
 # Squares of anything larger would overflow.
 LARGEST_VALUE = 1e150
 

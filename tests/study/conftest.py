@@ -32,3 +32,12 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def cohort():
+    """200 patients with ten features, of which g0 has a strong effect."""
+    rng = np.random.default_rng(0)
+    genes = pd.DataFrame(rng.normal(size=(200, 10))).add_prefix("g").add_prefix("P", axis=0)
+    death, loss = rng.exponential(np.exp(-1.5 * genes["g0"])), rng.exponential(1.5, 200)
+    return genes.assign(time=24 * np.minimum(death, loss), event=(death < loss).astype(int))

@@ -11,9 +11,10 @@ EVENTS = [True, False, True, True, False, False]
 
 
 def prepare(table, **options):
-    """The study, whose account is of the tables alone."""
+    """The study, without the two lines of the account that every plain table gets."""
     study = cm.prepare(table, **{"time": "time", "event": "event"} | options)
-    return replace(study, account=tuple(line for line in study.account if line != "No graph was given."))
+    usual = {"No graph was given.", "In 'event', took '1' for the event and '0' for censoring."}
+    return replace(study, account=tuple(line for line in study.account if line not in usual))
 
 
 def coded(table, event, censored):
@@ -44,18 +45,22 @@ def test_other_codings_must_be_explained(table, codes):
     assert prepare(table, event_value=str(codes[0]).upper()).event.tolist() == EVENTS
 
 
-def test_a_censoring_flag_is_not_taken_for_events(table):
-    table = coded(table, 0, 1).rename(columns={"event": "censored"})
+@pytest.mark.parametrize(
+    "name",
+    ["censored", "isCensored", "overall_survival", "OverallSurvival", "is_alive", "relapseFree", "CNSR"],
+)
+def test_a_censoring_flag_is_not_taken_for_events(table, name):
+    table = coded(table, 0, 1).rename(columns={"event": name})
     with pytest.raises(InputError, match="may mark the patients who had no event"):
-        prepare(table, event="censored")
-    assert prepare(table, event="censored", event_value=0).event.tolist() == EVENTS
+        prepare(table, event=name)
+    assert prepare(table, event=name, event_value=0).event.tolist() == EVENTS
 
 
 def test_competing_causes(table):
     table["event"] = [1, 0, 2, 1, 0, 3]
     cohort = prepare(table, event_value=[1, 2])
     assert cohort.event.tolist() == EVENTS
-    assert cohort.account == ("Treated '0', '3' in 'event' as censored.",)
+    assert cohort.account == ("In 'event', took '1', '2' for the event and '0', '3' for censoring.",)
     with pytest.raises(InputError, match="No patient has the event_value '9'"):
         prepare(table, event_value=9)
 
@@ -70,6 +75,7 @@ def test_missing_outcomes_and_zero_times(table):
         "Dropped 2 patients with no outcome.",
         "Dropped 1 patient censored at time 0.",
         "Moved 1 event at time 0 to half the smallest positive time.",
+        "In 'event', took 'yes' for the event and 'no' for censoring.",
     )
 
 
@@ -113,3 +119,45 @@ def test_times_that_differ_by_rounding_error_are_ties():
     assert len(study.grid.cuts) == 7
     assert len(np.union1d(study.time, study.entry)) == 8
     assert len(prepare(table.assign(time=1 + 1e-6 * np.arange(100))).grid.cuts) == 100
+
+
+@pytest.mark.parametrize("name", ["OS", "survival_status", "Overall Survival Event"])
+def test_usual_names_of_the_event_need_no_explaining(table, name):
+    assert prepare(table.rename(columns={"event": name}), event=name).event.tolist() == EVENTS
+
+
+@pytest.mark.parametrize(
+    ("codes", "event_value"),
+    [
+        (("Dead", "Alive", "Unknown"), None),
+        (("Dead", "Alive", "Not Reported"), "Dead"),
+        (("relapse", "well", "UNKNOWN"), "relapse"),
+        ((2, 1, 9), 2),
+        ((1, 0, -99), 1),
+        (("+", "-", "?"), "+"),
+    ],
+)
+def test_an_unknown_status_is_not_censoring(table, codes, event_value):
+    study = prepare(table.assign(event=[*codes, *codes]), event_value=event_value)
+    assert dict(zip(study.patients, study.event, strict=True)) == {"a": 1, "b": 0, "d": 1, "e": 0}
+
+
+def test_times_that_are_missing_by_status_are_refused(cohort):
+    rows = np.arange(len(cohort))
+    for status, who in ((0, "censored patients"), (1, "patients with an event")):
+        for lost in (rows >= 0, rows % 3 == 0):
+            with pytest.raises(InputError, match=f"time is missing for .* {who}"):
+                prepare(cohort.assign(time=cohort["time"].mask(lost & (cohort["event"] == status))))
+    assert len(prepare(cohort.assign(time=cohort["time"].mask(rows % 4 == 0))).time) == 150
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_status_may_have_a_time_column_of_its_own(cohort, order):
+    died = cohort["event"] == 1
+    # Some of the dead have an earlier last visit too.
+    visit = cohort["time"].mask(died, (cohort["time"] / 2).where(cohort["g1"] > 0))
+    table = cohort.drop(columns="time").assign(a=cohort["time"].where(died), b=visit)
+    study = prepare(table, time=["a", "b"][::order])
+    assert study.time.tolist() == cohort["time"].tolist() == study.recipe.outcomes(table).stop.tolist()
+    assert study.recipe.observe(table).time.tolist() == study.time.tolist()
+    assert not {"a", "b"} & set(study.recipe.candidates.index)

@@ -231,3 +231,12 @@ def test_shifting_and_rescaling(seed, shift, factor):
     changed = prepare(table.assign(A=(table["A"] + shift) * factor, time=table["time"] * factor))
     assert_allclose(changed.features, cohort.features, atol=1e-8)
     assert_allclose(changed.time, cohort.time * factor)
+
+
+def test_stages_and_declared_columns_are_categories(table):
+    table = table.assign(stage=["1", "2", "3a", "1", "2", "2"], grade=[10, 2, 9, 2, 9, 10])
+    study = prepare(table, features=["stage", "grade"], categorical="grade")
+    assert names(study) == ["stage=2", "stage=3a", "grade=9", "grade=10"]
+    assert_array_equal(study.recipe.apply(table[:2]).features, study.features[:2])
+    with pytest.raises(InputError, match="no column 'grde'"):
+        prepare(table, categorical="grde")

@@ -12,7 +12,9 @@ from pymc_coxmrf.io.wording import listed
 
 _PERSON = r"(bcr|tcga)?(patient|subject|participant|person|individual|donor)"
 _SUFFIX = r"(id|identifier|barcode|no|nr|num|number|code|name)"
-PATIENT_ID = re.compile(rf"{_PERSON}{_SUFFIX}?|(pat|case){_SUFFIX}|u?subjid|mrn")
+PATIENT_ID = re.compile(
+    rf"{_PERSON}{_SUFFIX}?|(pat|case){_SUFFIX}|u?subjid|mrn|(cases?\d*)?submitterid|cases\d*caseid"
+)
 SAMPLE_ID = re.compile(rf"(bcr|tumou?r)?(sample|specimen){_SUFFIX}?")
 OTHER_ID = re.compile(rf"{SAMPLE_ID.pattern}|record{_SUFFIX}|id|pid|eid|identifier|barcode")
 ANY_ID = re.compile(f"{PATIENT_ID.pattern}|{OTHER_ID.pattern}")

@@ -16,7 +16,7 @@ from pymc_coxmrf.io.graphs.conversion import to_networkx
 from pymc_coxmrf.io.graphs.edges import build_edges, check_edge_count, node_table
 from pymc_coxmrf.io.graphs.names import node_names
 from pymc_coxmrf.io.wording import listed
-from pymc_coxmrf.study.roles import is_outcome_name
+from pymc_coxmrf.study.leaks import is_outcome_name
 from pymc_coxmrf.study.study import Study
 
 BLOCK_CELLS = 2**22
