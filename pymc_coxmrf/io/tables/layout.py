@@ -22,6 +22,8 @@ BLOCK_BYTES = 2**27
 LINE = re.compile(r"[^\n]+")
 QUOTED = re.compile(r'"[^"]*(?:"|$)')
 SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median):?", re.IGNORECASE)
+# An apostrophe, as in 5' or O'Brien, quotes nothing; and the library judges each distinct cell just once.
+SIMPLER = str.maketrans("'023456789", "q111111111")
 
 type Row = list[str]
 
@@ -32,8 +34,7 @@ def find_delimiter(text: str) -> str:
     )
     # Only the start of each line is shown to the library, so it must not see a quotation cut in half.
     lines = (QUOTED.sub("q", start).strip(" ") for start in starts if not start.startswith("#"))
-    # An apostrophe, as in 5' or O'Brien, quotes nothing here.
-    sample = "\n".join(islice(lines, SAMPLE_ROWS)).replace("'", "q")
+    sample = "\n".join(islice(lines, SAMPLE_ROWS)).translate(SIMPLER)
     # Pipes also join names, as in TP53|7157, so they count only where nothing more usual is on every line.
     is_usual = any(all(mark in line for line in sample.split("\n")) for mark in ",;\t")
     delimiters = DELIMITERS if is_usual else [*DELIMITERS, "|"]
