@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from pymc_coxmrf.cli.arguments import make_parser
 from pymc_coxmrf.errors import InputError
@@ -11,12 +12,17 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Output that is redirected on Windows has a code page, which lacks most letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = make_parser().parse_args(argv)
     try:
         # Imported late, so that help and usage errors do not wait for the scientific libraries.
         import_module(f"pymc_coxmrf.cli.{arguments.command}").run(arguments)
     except (InputError, OSError) as error:
-        print(f"coxmrf: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        from pymc_coxmrf.io.wording import CONTROLS
+
+        print(f"coxmrf: {CONTROLS.sub('', ' '.join(str(error).splitlines()))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("coxmrf: interrupted.", file=sys.stderr)

@@ -8,6 +8,7 @@ from typing import NoReturn
 from pymc_coxmrf.cli.flags import add_flags
 from pymc_coxmrf.cli.model import add_model_flags
 from pymc_coxmrf.cli.tables import add_table_flags
+from pymc_coxmrf.io.paths import as_path
 from pymc_coxmrf.options.evaluation import ResamplingOptions
 from pymc_coxmrf.options.sampling import ChainOptions, SamplingOptions
 
@@ -41,7 +42,7 @@ def make_parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         add = own.add_argument
-        add("--out", type=Path, required=name != "demo", metavar="DIR", help="The folder for results.")
+        add("--out", type=as_path, required=name != "demo", metavar="DIR", help="The folder for results.")
         add("--overwrite", action="store_true", help="Replace earlier results in that folder.")
         add("--quiet", action="store_true", help="Show no progress.")
         return own
@@ -57,7 +58,7 @@ def make_parser() -> argparse.ArgumentParser:
     example = "results/fit.nc new.csv --times 12 60 --out new"
     predict = command("predict", "predict for new patients", "FIT TABLE --out DIR", example)
     add = predict.add_argument
-    add("fit", type=Path, help="A saved fit.")
+    add("fit", type=as_path, help="A saved fit.")
     add_table_flags(predict)
     add("--times", type=float, nargs="+", help="By default round times over the follow-up.")
     add(

@@ -16,6 +16,7 @@ import pandas as pd
 from scipy import sparse
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.paths import as_path
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.results.context import STAMPED_PACKAGES
 
@@ -33,7 +34,7 @@ def software() -> str:
 
 
 def open_folder(path: FilePath) -> Path:
-    path = Path(path).expanduser()
+    path = as_path(path)
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:

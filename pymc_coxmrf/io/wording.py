@@ -1,10 +1,15 @@
-"""Counts and lists as they appear in messages."""
+"""Counts, lists and names as they appear in messages."""
 
+import re
+import sys
 from collections.abc import Iterable
 
 import numpy as np
 
 LONGEST_NAME = 60
+# Colour codes, and what else can move a terminal's cursor or reverse its text. Tabs and line feeds are safe.
+CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+PLAIN_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "−": "-", "≈": "~", "→": "->"})
 
 
 def listed(items: Iterable[object], most: int = 5) -> str:
@@ -17,6 +22,14 @@ def listed(items: Iterable[object], most: int = 5) -> str:
 def counted(count: int | np.integer, noun: str) -> str:
     """For example "1 patient" or "2,000 patients"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Text that can be printed, also where Windows redirects output to a file in code page 1252."""
+    text, encoding = CONTROLS.sub("", text), getattr(sys.stdout, "encoding", None) or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        text = text.translate(PLAIN_SIGNS)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def source_name(layer: str) -> str:

@@ -1,11 +1,11 @@
 """One self-contained HTML file that tells what a fit found. Its wording is in templates/."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.paths import as_path, replace_file
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import counted
@@ -56,9 +56,9 @@ def report(
         most_findings=MOST_FINDINGS,
     )
     try:
-        Path(path).write_text(text, encoding="utf-8")
+        replace_file(as_path(path), text.encode())
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        raise InputError(f"{error.strerror}.") from error
 
 
 def _templates() -> Environment:

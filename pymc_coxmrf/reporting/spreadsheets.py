@@ -1,10 +1,10 @@
 """CSV files that are safe to open in a spreadsheet."""
 
 import re
-from pathlib import Path
 
 import pandas as pd
 
+from pymc_coxmrf.io.paths import as_path, replace_file
 from pymc_coxmrf.io.tables.files import FilePath
 
 # What a spreadsheet would run as a formula. Some skip leading space, and a signed number is no formula.
@@ -21,7 +21,7 @@ def write_csv(frame: pd.DataFrame | pd.Series, path: FilePath) -> None:
     # With this terminator a lone carriage return in a name is quoted too, and cannot start a row.
     text = safe.to_csv(lineterminator="\r\n")
     # Excel garbles other letters than ASCII's unless the file starts with a byte-order mark.
-    Path(path).write_text(text, "ascii" if text.isascii() else "utf-8-sig", newline="")
+    replace_file(as_path(path), text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
 def _as_text(value: object) -> object:

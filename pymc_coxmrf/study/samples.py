@@ -6,12 +6,12 @@ A frame of *owners* gives, by sample, the ``patient`` and a ``rank``: the lowest
 import re
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.paths import as_path
 from pymc_coxmrf.io.tables import identifiers as ids
 from pymc_coxmrf.io.tables.cells import as_label, as_labels
 from pymc_coxmrf.io.tables.reading import Table, read_file
@@ -47,7 +47,7 @@ def owners_beside(layer: Table) -> Owners | None:
     """cBioPortal names omics columns by sample, and says in one file of the study whose they are."""
     if not isinstance(layer, str | PathLike):
         return None
-    path = Path(layer).expanduser().with_name(CBIOPORTAL_SAMPLES)
+    path = as_path(layer).with_name(CBIOPORTAL_SAMPLES)
     return owners_in(read_file(path)) if path.is_file() else None
 
 

@@ -20,6 +20,7 @@ from pymc_coxmrf.io.graphs.table_formats import parse_table, read_cells
 from pymc_coxmrf.io.graphs.translation import translate
 from pymc_coxmrf.io.graphs.weights import strong_edges
 from pymc_coxmrf.io.graphs.xml_formats import parse_xml_graph
+from pymc_coxmrf.io.paths import as_path
 from pymc_coxmrf.io.tables.files import read_text
 
 type Source = str | PathLike[str]
@@ -89,7 +90,7 @@ def load_graph(
     graphs, organisms = [], []
     for item in sources:
         found = kegg.PATHWAY_ID.fullmatch(str(item))
-        if found and not Path(item).is_file():
+        if found and not as_path(item).is_file():
             graphs.append(kegg.fetch_pathway(found["pathway"], found["organism"]))
             organisms.append(found["organism"])
         else:

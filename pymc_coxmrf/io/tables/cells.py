@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from pymc_coxmrf._typing import Bools
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.wording import CONTROLS
 
 PADDING = ' \t\n\u00a0\u200b\u202f"'
 # Thousands separators that cannot be decimal marks.
@@ -100,7 +101,7 @@ def as_label(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     # An accented letter may be typed as one character or as two.
-    text = unicodedata.normalize("NFC", str(value)).strip(PADDING)
+    text = unicodedata.normalize("NFC", CONTROLS.sub("", str(value))).strip(PADDING)
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from os import PathLike
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -11,6 +10,7 @@ import pyarrow as pa
 from bs4.dammit import UnicodeDammit
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.paths import as_path
 from pymc_coxmrf.io.tables import binary, geo
 from pymc_coxmrf.io.tables.cells import parse_cells, text_cells
 from pymc_coxmrf.io.tables.layout import checked_delimiter, find_delimiter, split_cells
@@ -41,7 +41,7 @@ class Cells(NamedTuple):
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:
     """The content of a text file, compressed or not; lines end in "\\n"."""
-    return _decode(read_bytes(Path(path).expanduser(), str(path)), encoding, str(path))
+    return _decode(read_bytes(as_path(path), str(path)), encoding, str(path))
 
 
 def read_frame(path: FilePath, *, header: bool = True, as_text: bool = False) -> pd.DataFrame:
@@ -64,7 +64,7 @@ def read_cells(
 ) -> Cells:
     """Title rows, comments and empty rows are skipped, and a header such as ``#node1`` loses its ``#``."""
     source = str(path)
-    content = read_bytes(Path(path).expanduser(), source)
+    content = read_bytes(as_path(path), source)
     if (table := binary.typed_columns(content, encoding, source)) is not None:
         return Cells(table, source)
     if re.match(binary.WORKBOOK, content):

@@ -11,6 +11,7 @@ import scipy.sparse
 from pandas.api.types import is_string_dtype
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.paths import as_path
 from pymc_coxmrf.io.tables import geo, limits, long_tables
 from pymc_coxmrf.io.tables.cells import as_label, tidy_column
 from pymc_coxmrf.io.tables.files import Cells, FilePath, read_cells
@@ -111,7 +112,7 @@ def load(
     if isinstance(table, str | PathLike):
         if Path(table).suffix != ".h5ad":
             return read_file(table, reserved=reserved, as_layer=as_layer)
-        table = _read_h5ad(Path(table).expanduser())
+        table = _read_h5ad(as_path(table))
     if isinstance(table, pd.DataFrame | pd.Series):
         frame = table.to_frame() if isinstance(table, pd.Series) else table
         limits.check_shape(len(frame), len(frame.columns), source)
