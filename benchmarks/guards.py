@@ -14,7 +14,7 @@ from SurvSet.data import SurvLoader
 import pymc_coxmrf as cm
 
 OUTCOME = {"time": "time", "event": "event"}
-GUARD_NOTE = re.compile("give the outcome away|for a missing value|named like outcomes|only repeated")
+GUARD_NOTE = re.compile("give the outcome away|for a missing value|named like outcomes")
 ALONE = 3
 
 
@@ -40,7 +40,7 @@ def survset_cohorts():
     """Those with one row a patient."""
     loader = SurvLoader()
     for name in loader.df_ds.query("not is_td")["ds"]:
-        yield name, loader.load_dataset(name)["df"].drop(columns="pid"), OUTCOME
+        yield name, loader.load_dataset(name)["df"].drop(columns="pid"), OUTCOME | {"event_value": 1}
 
 
 def alarms(table, options):

@@ -91,7 +91,8 @@ class CoxMRFSurvival(BaseEstimator):
         options = self.get_params(deep=False) | {"time": _TIME, "event": _EVENT, "features": table.columns}
         del options["method"]
         seed = int(_as_input(check_random_state, options.pop("random_state")).randint(2**31))
-        fitted = fit(cohort, **options, random_seed=seed, progressbar=False)
+        # A bootstrap sample repeats rows on purpose.
+        fitted = fit(cohort, **options, distinct_patients=True, random_seed=seed, progressbar=False)
         # Left to itself, a search would go on to the next candidate after Ctrl-C.
         if fitted.context.settings["interrupted"]:
             raise KeyboardInterrupt

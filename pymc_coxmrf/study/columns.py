@@ -53,7 +53,13 @@ def numbers(column: pd.Series, source: str) -> Floats:
                 "Correct or empty those cells; if the values are categories, name the column in "
                 "categorical= (--categorical)."
             )
-    return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+    return as_floats(column)
+
+
+def as_floats(frame: pd.DataFrame | pd.Series) -> Floats:
+    values = frame.to_numpy(dtype=float, na_value=np.nan)
+    # R's NA is a NaN of a kind on which arithmetic warns.
+    return np.where(missing, np.nan, values) if (missing := np.isnan(values)).any() else np.asarray(values)
 
 
 def numeric_blocks(frame: pd.DataFrame, labels: pd.Index) -> Iterator[tuple[pd.Index, Floats]]:
@@ -62,7 +68,7 @@ def numeric_blocks(frame: pd.DataFrame, labels: pd.Index) -> Iterator[tuple[pd.I
     positions = np.flatnonzero(numeric & frame.columns.isin(labels))
     for start in range(0, len(positions), BLOCK_COLUMNS):
         block = frame.iloc[:, positions[start : start + BLOCK_COLUMNS]]
-        yield block.columns, block.to_numpy(dtype=float, na_value=np.nan)
+        yield block.columns, as_floats(block)
 
 
 def is_meant_as_numbers(column: pd.Series) -> bool:

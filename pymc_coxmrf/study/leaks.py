@@ -50,14 +50,18 @@ def is_outcome_name(label: str) -> bool:
 def outcome_copies(frame: pd.DataFrame, labels: pd.Index, outcome: Outcome) -> list[str]:
     """The columns that follow the status or the time too closely to have been known at the start."""
     event, everyone = outcome.event, np.arange(len(outcome))
-    tests: list[tuple[Ints, Floats | Bools, float]] = [(everyone, event, STATUS_COPY)]
-    # Days to death, with anything at all for the living, follow the time within one status only.
-    tests += [(rows, outcome.stop, TIME_COPY) for rows in (everyone, everyone[event], everyone[~event])]
     copies, luck = [], LUCK / max(len(labels), 1)
     for names, values in numeric_blocks(frame, labels):
-        found = _follow(np.isnan(values).astype(float), *tests[0], luck)
-        for test in tests:
-            found |= _follow(values, *test, luck)
+        signs = [
+            _direction(values, everyone, event, STATUS_COPY, luck),
+            _direction(np.isnan(values).astype(float), everyone, event, STATUS_COPY, luck),
+            _direction(values, everyone, outcome.stop, TIME_COPY, luck),
+            # Days to death, with anything at all for the living, follow the time within one status only.
+            _direction(values, everyone[event], outcome.stop, TIME_COPY, luck),
+            # Survivors who were enrolled later have been followed for less long, which gives nothing away.
+            _direction(values, everyone[~event], outcome.stop, TIME_COPY, luck).clip(min=0),
+        ]
+        found = np.any(signs, axis=0)
         copies += names[found].tolist()
     words = frame.columns[[dtype.kind not in NUMERIC_KINDS for dtype in frame.dtypes]].intersection(labels)
     for name in words:
@@ -65,36 +69,39 @@ def outcome_copies(frame: pd.DataFrame, labels: pd.Index, outcome: Outcome) -> l
         codes, levels = pd.factorize(frame[name], use_na_sentinel=False)
         codes = codes if len(levels) <= MOST_LEVELS else frame[name].isna().to_numpy()
         rates = pd.Series(event).groupby(codes).transform("mean").to_numpy()
-        if _is_copy(rates.round(), event, STATUS_COPY, luck / 2 ** len(set(codes)), coarse=False):
+        if _copy_sign(rates.round(), event, STATUS_COPY, luck / 2 ** len(set(codes)), coarse=False):
             copies.append(name)
     return copies
 
 
-def _follow(values: Floats, rows: Ints, target: Floats | Bools, closeness: float, luck: float) -> Bools:
-    """Ranking every column would be slow, so patients from the target's two ends are compared first."""
+def _direction(values: Floats, rows: Ints, target: Floats | Bools, closeness: float, luck: float) -> Floats:
+    """1 for columns that are rising copies of the target in these rows, −1 for falling ones, else 0."""
+    # Ranking every column would be slow, so patients from the target's two ends are compared first.
     order = rows[np.argsort(target[rows], kind="stable")]
     pairs = min(SCREENED_PAIRS, len(order) // 2)
     first, last = order[:pairs], order[::-1][:pairs]
     apart = target[first] != target[last]
     signs = np.sign(values[last[apart]] - values[first[apart]])
-    found = abs(np.nansum(signs, axis=0)) >= COARSE_COPY * np.isfinite(signs).sum(axis=0)
-    for j in np.flatnonzero(found & apart.any()):
+    likely = abs(np.nansum(signs, axis=0)) >= COARSE_COPY * np.isfinite(signs).sum(axis=0)
+    result = np.zeros(values.shape[1])
+    for j in np.flatnonzero(likely & apart.any()):
         known = rows[np.isfinite(values[rows, j])]
-        found[j] = _is_copy(values[known, j], target[known], closeness, luck)
-    return np.asarray(found & apart.any())
+        result[j] = _copy_sign(values[known, j], target[known], closeness, luck)
+    return result
 
 
-def _is_copy(
+def _copy_sign(
     values: Floats, target: Floats | Bools, closeness: float, luck: float, coarse: bool = True
-) -> bool:
+) -> float:
     if max(_log_chance_of_order(values), _log_chance_of_order(target)) > np.log(luck):
-        return False
+        return 0
     rho = np.corrcoef(rankdata(values), rankdata(target))[0, 1]
     rising = values * np.sign(rho)
     in_order = coarse and (np.diff(rising[np.lexsort([rising, target])]) >= 0).all()
     # Near copies are far likelier than exact ones, so they need a margin of safety.
     unlikely = (1 - rho**2) ** (len(values) / 2 - 1) < luck
-    return bool(abs(rho) >= COARSE_COPY if in_order else abs(rho) >= closeness and unlikely)
+    is_copy = abs(rho) >= COARSE_COPY if in_order else abs(rho) >= closeness and unlikely
+    return float(np.sign(rho) * is_copy)
 
 
 def _log_chance_of_order(values: Floats | Bools) -> float:

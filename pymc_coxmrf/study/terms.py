@@ -14,7 +14,14 @@ from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.wording import counted, listed, source_name
 from pymc_coxmrf.study import taming
-from pymc_coxmrf.study.columns import BLOCK_COLUMNS, NUMERIC_KINDS, level_codes, numbers, require_columns
+from pymc_coxmrf.study.columns import (
+    BLOCK_COLUMNS,
+    NUMERIC_KINDS,
+    as_floats,
+    level_codes,
+    numbers,
+    require_columns,
+)
 from pymc_coxmrf.study.roles import full_name
 
 type Tables = Mapping[str, pd.DataFrame]
@@ -108,7 +115,7 @@ def _raw_values(
     columns = frame.columns.get_indexer(terms["label"])
     plain = numeric[columns] & (terms["level"] == "").to_numpy()
     values = np.empty((len(frame), len(terms)), order="F")
-    values[:, plain] = frame.iloc[:, columns[plain]].to_numpy(dtype=float, na_value=np.nan)
+    values[:, plain] = as_floats(frame.iloc[:, columns[plain]])
     for j in np.flatnonzero(~plain):
         column, level = frame.iloc[:, columns[j]], terms["level"].iloc[j]
         if level:
