@@ -21,7 +21,7 @@ from pymc_coxmrf.options.sampling import SamplingOptions
 from pymc_coxmrf.options.study import StudyOptions
 from pymc_coxmrf.results.context import MANY_FEATURES
 from pymc_coxmrf.results.family import Family
-from pymc_coxmrf.results.fit import Fit, load
+from pymc_coxmrf.results.fit import Fit, load_fit
 from pymc_coxmrf.results.storage import check_destination
 from pymc_coxmrf.sampling.diagnostics import shortfall
 from pymc_coxmrf.sampling.fingerprint import fingerprint, same_fingerprint
@@ -206,7 +206,7 @@ def resume(
     A fit from a file needs its `model`, built again from the same data and priors.
     """
     check_counts(draws=draws)
-    earlier = fit if isinstance(fit, Fit) else load(fit)
+    earlier = fit if isinstance(fit, Fit) else load_fit(fit)
     settings, sizes = earlier.context.settings, earlier.idata["posterior"].sizes
     family = family_of(fitted_model(earlier, model))
     run = Run(

@@ -54,11 +54,19 @@ def make_parser() -> argparse.ArgumentParser:
     add = add_flags(fit, "sampling", SamplingOptions).add_argument
     add("--checkpoint", action="store_true", help="Save fit.nc as the run goes.")
     add("--resume", action="store_true", help="Continue the run in --out, up to --draws in all.")
+    add = fit.add_argument_group("findings").add_argument
+    add("--gene-sets", type=as_path, metavar="GMT", help="Test these sets, for gene_sets.csv.")
+    add(
+        "--signature",
+        nargs="+",
+        metavar="K",
+        help="How many features the signature has (10), or their names.",
+    )
 
     example = "results/fit.nc new.csv --times 12 60 --out new"
     predict = command("predict", "predict for new patients", "FIT TABLE --out DIR", example)
     add = predict.add_argument
-    add("fit", type=as_path, help="A saved fit.")
+    add("fit", type=as_path, help="A saved fit or signature.")
     add_table_flags(predict)
     add("--times", type=float, nargs="+", help="By default round times over the follow-up.")
     add(

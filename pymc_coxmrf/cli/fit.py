@@ -13,8 +13,14 @@ from pymc_coxmrf.cli.output import claim_folder, write_frames
 from pymc_coxmrf.cli.tables import given_table
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.options.sampling import SamplingOptions
+from pymc_coxmrf.results.copies import require_features
+from pymc_coxmrf.results.fit import load_fit
+from pymc_coxmrf.results.gene_sets import members_of, named_sets
+from pymc_coxmrf.sampling.structure import read_structure
 
-FIT_FILES = ["fit.nc", "summary.csv", "mandatory.csv", "subsets.csv", "report.html"]
+_FINDINGS = ["omics_signal", "markers", "gene_sets", "credible_sets", "signature", "signature_baseline"]
+FIT_FILES = ["fit.nc", "summary.csv", "mandatory.csv", "subsets.csv", "report.html", "signature.nc"]
+FIT_FILES += [f"{name}.csv" for name in _FINDINGS]
 
 
 def run(arguments: Namespace) -> None:
@@ -24,10 +30,23 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"There is no {saved} to resume.")
     table, options = given_table(arguments), model_options(arguments)
     model = (cm.build_gprior if arguments.model == "g-prior" else cm.build_model)(table, **options)
+    # A mistake in these must show before the sampling, not after it.
+    recipe, size = read_structure(model).study.recipe, arguments.signature or ["10"]
+    sets = None if arguments.gene_sets is None else named_sets(arguments.gene_sets)
+    if sets is not None and not members_of(recipe, sets):
+        raise InputError(
+            f"No feature belongs to any set of {arguments.gene_sets}. Do both use the same kind of names?"
+        )
+    signature = (
+        int(size[0])
+        if len(size) == 1 and size[0].isdecimal() and size[0] not in recipe.features.index
+        else size
+    )
+    require_features(recipe, [] if isinstance(signature, int) else signature)
     sampling = sampling_options(arguments)
     sampling["checkpoint"] = saved if arguments.checkpoint else None
-    result = _resume(cm.load(saved), model, sampling) if arguments.resume else cm.sample(model, **sampling)
-    write_fit(result, arguments.out, table, options["layers"])
+    result = _resume(load_fit(saved), model, sampling) if arguments.resume else cm.sample(model, **sampling)
+    write_fit(result, arguments.out, table, options["layers"], sets, signature)
 
 
 def sampling_options(arguments: Namespace) -> dict[str, Any]:
@@ -49,9 +68,41 @@ def _resume(earlier: "cm.Fit", model: Any, sampling: dict[str, Any]) -> "cm.Fit"
     return cm.resume(earlier, model, **sampling)
 
 
-def write_fit(result: "cm.Fit", folder: Path, table: Any, layers: dict[str, Any] | None = None) -> None:
-    result.save(folder / "fit.nc")
-    frames = {"summary": result.summary(), "mandatory": result.mandatory_summary()}
+def _findings(
+    result: "cm.Fit", sets: dict[str, list[str]] | None, size: int | list[str], folder: Path
+) -> dict[str, pd.DataFrame]:
+    """Those that the model has. Files of an earlier run would not belong to this one."""
+    for stale in ["signature.nc", *(f"{name}.csv" for name in _FINDINGS)]:
+        (folder / stale).unlink(missing_ok=True)
+    names = [
+        name for name in ("omics_signal", "markers", "credible_sets") if result.answers.get(name) is not None
+    ]
+    frames = {name: getattr(result, name)() for name in names}
+    if "credible_sets" in frames:
+        frames["credible_sets"]["features"] = frames["credible_sets"]["features"].map("; ".join)
+    if sets is not None and "markers" in frames:
+        frames["gene_sets"] = result.gene_sets(sets).sort_values("p_value", kind="stable")
+    if result.answers.get("signatures") is not None:
+        signature = result.signature(size)
+        signature.save(folder / "signature.nc")
+        frames |= {"signature": signature.summary(), "signature_baseline": signature.baseline()}
+    return frames
+
+
+def write_fit(
+    result: "cm.Fit",
+    folder: Path,
+    table: Any,
+    layers: dict[str, Any] | None = None,
+    sets: dict[str, list[str]] | None = None,
+    signature: int | list[str] = 10,
+) -> None:
+    try:
+        findings = _findings(result, sets, signature, folder)
+    finally:
+        # After the gene sets, which it then keeps, and whatever became of them.
+        result.save(folder / "fit.nc")
+    frames = findings | {"summary": result.summary(), "mandatory": result.mandatory_summary()}
     subsets = result.subsets() if "pip" in frames["summary"] else pd.DataFrame({"features": []})
     write_frames(frames | {"subsets": subsets.assign(features=subsets["features"].map("; ".join))}, folder)
     cm.report(result, folder / "report.html", table=table, layers=layers)

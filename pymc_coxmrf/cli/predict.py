@@ -9,6 +9,7 @@ import pymc_coxmrf as cm
 from pymc_coxmrf.cli.flags import given
 from pymc_coxmrf.cli.output import claim_folder, write_frames
 from pymc_coxmrf.cli.tables import given_layers, given_table
+from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.study.columns import require_columns
 
@@ -24,8 +25,10 @@ def run(arguments: Namespace) -> None:
         require_columns(frame, [arguments.offset], "the table")
         offset = frame[arguments.offset]
     options = given(arguments, ["method", "extrapolate", "drop_unmatched", "rescale"])
+    if not isinstance(result, cm.Fit) and options.pop("method", "average") != "average":
+        raise InputError("A signature is one model, and takes no --method.")
     prediction = result.predict(table, layers=given_layers(arguments), offset=offset, **options)
-    times = arguments.times or _round_times(result.context.grid.follow_up.min())
+    times = arguments.times or _round_times(prediction.grid.follow_up.min())
     frames = {"risk": prediction.risk().to_frame(), "survival": prediction.survival(times)}
     frames["cumulative_hazard"] = prediction.cumulative_hazard(times)
     if arguments.method != "mpm":

@@ -5,21 +5,17 @@ import xarray as xr
 from pytensor.graph.replace import graph_replace
 
 from pymc_coxmrf._typing import Floats
-from pymc_coxmrf.baseline.kernels.pointwise import log_likelihoods, mean_baseline
-from pymc_coxmrf.baseline.layout import count_events, new_likelihood, risk_sets
+from pymc_coxmrf.baseline.kernels.pointwise import log_likelihood
+from pymc_coxmrf.baseline.layout import new_likelihood, risk_sets
+from pymc_coxmrf.findings.blocks import blocks
+from pymc_coxmrf.findings.posterior import Slab
 from pymc_coxmrf.results.family import TrainingSummary
-from pymc_coxmrf.results.selection import mpm_coefficients
 from pymc_coxmrf.sampling.draws import evaluate_draws, flat
-from pymc_coxmrf.sampling.kernels.metropolis import hold
 from pymc_coxmrf.sampling.kernels.pinning import pin
 from pymc_coxmrf.sampling.parameters import Tensor
-from pymc_coxmrf.sampling.structure import Structure, inputs_of, unwrapped
+from pymc_coxmrf.sampling.structure import Structure, unwrapped
 
-_BASELINE_SWEEPS = 100
-_DRAWS_AT_ONCE = 250
-_TRIAL_DRAWS = 5
-# The gamma prior that holds h at its draws, for when it is fixed or other terms inform it.
-_CERTAIN_RATE = 1e12
+_TRIAL_DRAWS, _SCALE_DRAWS = 5, 50
 
 
 def summarise_training(structure: Structure, posterior: xr.Dataset) -> TrainingSummary:
@@ -27,42 +23,50 @@ def summarise_training(structure: Structure, posterior: xr.Dataset) -> TrainingS
     matrices, extra = _split_predictor(structure)
     offsets = evaluate_draws(model, posterior, sum(extra[1:], extra[0])) if extra else None
     hazards = evaluate_draws(model, posterior, h)
-    if h is structure.blocks.get("h") and h not in structure.obstacles():
-        shapes, rates = (evaluate_draws(model, posterior, part) for part in inputs_of(h).values())
-    else:
-        shapes, rates = hazards * _CERTAIN_RATE, np.full(len(hazards), _CERTAIN_RATE)
-
-    risk = risk_sets(study, structure.fixed(structure.outcome))
-    likelihood, events = new_likelihood(risk, collapsed=False), count_events(risk)
-    rng, widths = np.random.default_rng(0), study.grid.cuts - study.grid.lower
-    generators, pinned = hold(rng), pin(likelihood)
-    totals, held_out = np.zeros(len(hazards)), np.zeros((len(hazards), len(study.time)))
+    if offsets is not None:
+        offsets = np.broadcast_to(offsets.reshape(len(hazards), -1), (len(hazards), len(study.time)))
+    likelihood = new_likelihood(risk_sets(study, structure.fixed(structure.outcome)), collapsed=False)
+    pinned, widths, totals = pin(likelihood), study.grid.cuts - study.grid.lower, np.zeros(len(hazards))
     coefficients = {name: flat(posterior[name]) for name in matrices}
-    mean_predictor = np.zeros(len(study.time))
-    for start in range(0, len(hazards), _DRAWS_AT_ONCE):
-        batch = slice(start, start + _DRAWS_AT_ONCE)
-        predictors = np.zeros_like(held_out[batch])
+    for block in blocks(len(hazards), min(len(study.time), 400)):
+        predictors = np.zeros((len(hazards[block]), len(study.time)))
         for name, matrix in matrices.items():
-            predictors += coefficients[name][batch].astype(float) @ matrix.T
+            predictors += coefficients[name][block].astype(float) @ matrix.T
         if offsets is not None:
-            predictors += offsets[batch].reshape(len(predictors), -1)
-        mean_predictor += predictors.sum(axis=0) / len(hazards)
-        for draw, values in enumerate(predictors, start):
-            likelihood.hazard[:], likelihood.prior_rate[:] = hazards[draw], rates[draw]
-            np.add(shapes[draw], events, out=likelihood.shape)
-            totals[draw] = log_likelihoods(pinned, values, widths, held_out[draw], generators)
+            predictors += offsets[block]
+        for draw, values in enumerate(predictors, block.start):
+            likelihood.hazard[:] = hazards[draw]
+            totals[draw] = log_likelihood(pinned, values, widths)
 
-    if "beta" in posterior:
-        mean_beta = flat(posterior["beta"]).mean(axis=0, dtype=float)
-        mean_predictor += study.features @ (mpm_coefficients(posterior) - mean_beta)
-    likelihood.shape[:], likelihood.prior_rate[:] = shapes.mean(axis=0) + events, rates.mean()
-    mpm_hazard = mean_baseline(pinned, mean_predictor, _BASELINE_SWEEPS, generators)
+    # Where the study's columns are among the other terms, they are taken out again.
+    for name, matrix in _own_matrices(structure).items():
+        if offsets is not None and name not in matrices:
+            offsets = offsets - flat(posterior[name]) @ matrix.T
     unscaled = [
         name
         for name, matrix in _own_matrices(structure).items()
         if (extra or name not in matrices) and not _acts_through(structure, posterior, name, matrix)
     ]
-    return TrainingSummary(study.grid, totals, held_out, mpm_hazard, bool(extra), tuple(unscaled))
+    return TrainingSummary(
+        study.grid, totals, _slab(structure, posterior), offsets, bool(extra), tuple(unscaled)
+    )
+
+
+def _slab(structure: Structure, posterior: xr.Dataset) -> Slab | None:
+    """At the posterior mean of any scale that is learned."""
+    if not (scales := structure.inputs("beta")):
+        return None
+    some, features = _few_draws(posterior, _SCALE_DRAWS), structure.study.features.shape[1]
+    slab, spike = (
+        np.zeros(features)
+        + (evaluate_draws(structure.model, some, scales[name]).mean(axis=0) if name in scales else 0)
+        for name in ("slab", "tau")
+    )
+    return Slab(slab[None], np.ones(1), spike)
+
+
+def _few_draws(posterior: xr.Dataset, each_chain: int) -> xr.Dataset:
+    return posterior.isel(draw=slice(None, None, -(-posterior.sizes["draw"] // each_chain)))
 
 
 def _own_matrices(structure: Structure) -> dict[str, Floats]:
@@ -75,7 +79,7 @@ def _acts_through(structure: Structure, posterior: xr.Dataset, name: str, matrix
     predictor, variable = structure.inputs("likelihood")["predictor"], unwrapped(structure.model[name])
     shift = np.sin(1 + np.arange(matrix.shape[1]))
     moved = graph_replace(predictor, {variable: variable + shift}, strict=False)
-    some = posterior.isel(draw=slice(None, None, -(-posterior.sizes["draw"] // _TRIAL_DRAWS)))
+    some = _few_draws(posterior, _TRIAL_DRAWS)
     return np.allclose(evaluate_draws(structure.model, some, moved - predictor), matrix @ shift, atol=1e-6)
 
 

@@ -15,7 +15,7 @@ from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
 from pymc_coxmrf.evaluation.scores import Scores
 from pymc_coxmrf.evaluation.scoring import score, signature_forecast
 from pymc_coxmrf.evaluation.splits import Split
-from pymc_coxmrf.results.fit import Fit, load
+from pymc_coxmrf.results.fit import Fit, load_fit
 from pymc_coxmrf.study.study import Study
 
 SIGNATURE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30)
@@ -81,7 +81,7 @@ class SplitTask:
             return self._fit(split)
         path = open_folder(self.folder) / f"{digest(self.stamp, split)}.nc"
         try:
-            return load(path)
+            return load_fit(path)
         except Exception:  # Absent or damaged, in whatever way.
             fitted = self._fit(split)
             fitted.save(path)

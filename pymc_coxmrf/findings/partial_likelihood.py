@@ -61,6 +61,14 @@ class PartialLikelihood:
         squares = scale_rows(self.expected, columns**2).sum(axis=0)
         return np.asarray(np.maximum(squares - (self.means(columns) ** 2).sum(axis=0), 0))
 
+    def own_derivatives(self, columns: Floats) -> tuple[Floats, Floats]:
+        """`own_information`, and how fast it grows with the column's coefficient."""
+        squares = columns * columns
+        first, second = self.means(columns), self.means(squares)
+        variances = second - first * first
+        cubes = scale_rows(self.expected, squares * columns).sum(axis=0)
+        return np.maximum(variances.sum(axis=0), 0), cubes - (first * (second + 2 * variances)).sum(axis=0)
+
     def cumulative_hazard(self, times: Floats, strata: Ints) -> Floats:
         """Breslow's baseline, for a predictor of 0, at pairs of a time and a stratum that broadcast.
 
@@ -78,20 +86,32 @@ class CoxFit(NamedTuple):
 
 
 def fit_cox(
-    risk_sets: RiskSets, columns: Floats, offset: Floats | float = 0.0, ridge: Floats | float = 0.0
+    risk_sets: RiskSets,
+    columns: Floats,
+    offset: Floats | float = 0.0,
+    ridge: Floats | float = 0.0,
+    *,
+    counts: Floats | None = None,
+    start: Floats | None = None,
 ) -> CoxFit:
-    """Maximise the partial likelihood, less ridge·β²/2, by Newton's method. The columns are by row."""
+    """Maximise the partial likelihood, less ridge·β²/2, by Newton's method. The columns are by row.
+
+    With another model's expected `counts` of events in place of the events, this is that model's projection:
+    the coefficients that best match its chances of each row being the one to fail.
+    """
     penalties = np.broadcast_to(ridge, columns.shape[1])
-    centred, coefficients = columns - columns.mean(axis=0), np.zeros(columns.shape[1])
+    centred = columns - columns.mean(axis=0)
+    coefficients = np.zeros(columns.shape[1]) if start is None else start
+    tilt = np.zeros(len(coefficients)) if counts is None else (counts - risk_sets.outcome.event) @ centred
 
     def at(beta: Floats) -> tuple[PartialLikelihood, float]:
         likelihood = PartialLikelihood(risk_sets, columns @ beta + offset)
-        return likelihood, float(likelihood.log_likelihood - penalties @ beta**2 / 2)
+        return likelihood, float(likelihood.log_likelihood + tilt @ beta - penalties @ beta**2 / 2)
 
     likelihood, height = at(coefficients)
     for _ in range(_MOST_STEPS):
         covariance = _inverse(likelihood.information(centred) + np.diag(penalties), centred.std(axis=0))
-        score = centred.T @ likelihood.residuals - penalties * coefficients
+        score = centred.T @ likelihood.residuals + tilt - penalties * coefficients
         step = covariance @ score
         if score @ step < _TOLERANCE:
             break

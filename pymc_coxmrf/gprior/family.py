@@ -14,16 +14,15 @@ from pymc_coxmrf.baseline.kernels.integrated import draw_baselines
 from pymc_coxmrf.baseline.marginal import Latent
 from pymc_coxmrf.baseline.timeline import Process, Timeline, lay_out
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.findings.posterior import Slab
 from pymc_coxmrf.gprior.kernels.span import new_span, rebuild, regress
 from pymc_coxmrf.gprior.risks import LatentRisk
 from pymc_coxmrf.results.family import Family, TrainingSummary
-from pymc_coxmrf.results.selection import mpm_coefficients
 from pymc_coxmrf.sampling.draws import evaluate_draws, flat
 from pymc_coxmrf.sampling.kernels.metropolis import hold
 from pymc_coxmrf.sampling.parameters import fixed_value
 from pymc_coxmrf.sampling.structure import Structure, unwrapped
 
-_MPM_DRAWS = 500
 _NOTABLE_SHARE = 0.01
 
 
@@ -89,29 +88,24 @@ class GPrior(Family):
         targets = c / (1 + c) * risk + np.sqrt(c / (1 + c) * sigma2) * rng.standard_normal(risk.shape)
         coefficients = np.zeros((len(risk), len(rows)))
         regress(coefficients, new_span(*rows.shape), rows, gamma, targets)
-        integrated, generators = on_timeline(line, self.process.a0), hold(rng)
-
-        def baselines(predictors: Floats) -> Floats:
-            return draw_baselines(integrated.likelihood, integrated.deaths, predictors, generators)
+        integrated = on_timeline(line, self.process.a0)
+        baselines = draw_baselines(integrated.likelihood, integrated.deaths, risk, hold(rng))
 
         shape = posterior.sizes["chain"], posterior.sizes["draw"]
         posterior["sigma2"] = ("chain", "draw"), np.array(sigma2).reshape(shape)
         for name, dimension, labels, values in [
             ("beta", "feature", study.coords["feature"], coefficients[:, :features]),
             ("mandatory", "covariate", study.coords["covariate"], coefficients[:, features:]),
-            ("h", "stretch", np.arange(len(line.shapes)), baselines(risk)),
+            ("h", "stretch", np.arange(len(line.shapes)), baselines),
         ]:
             if len(labels):
                 posterior[name] = ("chain", "draw", dimension), values.reshape(*shape, -1)
                 posterior.coords[dimension] = np.asarray(labels)
 
-        # The median probability model's baseline keeps each draw's residuals, and exchanges its coefficients.
-        kept = slice(None, None, -(-len(risk) // _MPM_DRAWS))
-        shift = (mpm_coefficients(posterior) - coefficients[kept, :features]) @ rows[:features]
-        mpm_hazard = baselines(risk[kept] + shift).mean(axis=0)
-        return TrainingSummary(
-            line.grid, integrated.log_likelihoods(risk), None, mpm_hazard, process=self.process
-        )
+        # Given the others, the g-prior gives a standardised feature about this variance.
+        sd = np.sqrt(np.mean(c * sigma2) / (len(study.patients) - 1))
+        slab = Slab(np.full((1, features), sd), np.ones(1), np.zeros(features))
+        return TrainingSummary(line.grid, integrated.log_likelihoods(risk), slab, process=self.process)
 
     def with_subset(self, subset: Bools, sample: Callable[[pm.Model], xr.Dataset]) -> Latent:
         structure, study, process, parts = (

@@ -39,4 +39,4 @@ def prescreened(study: Study, priors: GPriors, count: int, by: str | None) -> tu
                 raise InputError(f"{field} must be one number or {features}, as before the prescreen.")
             priors = replace(priors, **{field: np.asarray(values)[kept]})  # type: ignore[arg-type]
     note = f"Kept the {count:,} of {features:,} features with the largest t statistics by {name!r}."
-    return study.with_features(kept, note), priors
+    return replace(study.with_features(kept, note), unscreened=study), priors

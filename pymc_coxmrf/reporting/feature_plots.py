@@ -6,14 +6,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.reporting import numbers, style
+from pymc_coxmrf.reporting import style
 from pymc_coxmrf.reporting.ranking import Features, leading, summary_of
+from pymc_coxmrf.results import numbers
 from pymc_coxmrf.results.fit import Fit
-from pymc_coxmrf.results.selection import effect_table, hazard_ratios
-from pymc_coxmrf.sampling.draws import flat
+from pymc_coxmrf.results.gene_sets import RATIOS
+from pymc_coxmrf.results.summary import CLINICAL, IF_INCLUDED
 
 INCLUSION_ROWS, FOREST_ROWS = 20, 10
-_RATIOS = ["hazard_ratio", "hr_lower", "hr_upper", "hazard_ratio_mpm"]
 _LARGEST_RATIO = 1e100
 
 
@@ -50,33 +50,37 @@ def forest(
 ) -> Axes:
     """Hazard ratios with credible intervals: the leading features, then the mandatory covariates.
 
-    They are averaged over models, so an uncertain feature's is drawn toward 1; a diamond marks a selected
-    feature's ratio given its inclusion. `per` is "unit", as in `fit.summary()`, or "sd".
+    A feature's is that if it is included, with a hollow dot unless it is selected, and a * if its neighbours
+    carry it. A diamond marks a covariate's in the model without features. `per` is "unit", as in
+    `fit.summary()`, or "sd".
     """
     ratios = forest_table(fit, features, per=per, level=level)
     if ratios.empty:
         raise InputError("This model has no coefficients to draw.")
-    ax = style.axes(ax, style.size_for_rows(len(ratios)))
-    rows, colours = np.arange(len(ratios)), np.array(style.sign_colours(ratios["hazard_ratio"] - 1))
-    colours[ratios["mandatory"].to_numpy()] = style.INK
-    ax.set_xscale("log")
-    ax.hlines(rows, ratios["hr_lower"], ratios["hr_upper"], colors=list(colours), gid="interval")
-    ax.scatter(ratios["hazard_ratio"], rows, c=colours, zorder=3, gid="ratio")
+    colours = np.where(ratios["mandatory"], style.INK, style.sign_colours(ratios["hazard_ratio"] - 1))
+    carried = {name: f"{name} *" for name in ratios.index[ratios["carried"]]}
+    ax = draw_ratios(
+        ratios.rename(index=carried), list(colours), ax, list(np.where(ratios["hollow"], "white", colours))
+    )
     keys = style.sign_keys() if not ratios["mandatory"].all() else {}
-    if ratios["hazard_ratio_mpm"].notna().any():
-        (keys["If included"],) = ax.plot(
-            ratios["hazard_ratio_mpm"], rows, "D", color=style.INK, markerfacecolor="none", gid="included"
+    if ratios["hollow"].any():
+        keys["Not selected"] = style.key(marker="o", markerfacecolor="white")
+    if keys and ratios["clinical_hr"].notna().any():
+        (keys["Without the features"],) = ax.plot(
+            ratios["clinical_hr"],
+            range(len(ratios)),
+            "D",
+            color=style.INK,
+            markerfacecolor="none",
+            gid="clinical",
         )
-    if ratios["mandatory"].any():
-        keys["Mandatory"] = style.key(marker="o")
-    ax.axvline(1, **style.GUIDE)
-    style.name_rows(ax, ratios.index)
-    for row, values in enumerate(ratios[_RATIOS[:3]].to_numpy()):
-        text = numbers.ratio(*values)
-        ax.text(1.02, row, text, transform=ax.get_yaxis_transform(), va="center", fontsize="small")
-    _plain_log_ticks(ax)
-    ax.set_xlabel(f"Hazard ratio per {'SD' if per == 'sd' else per}, with {100 * level:g}% credible interval")
+    given = " if included" if "pip" in summary_of(fit) else ""
+    ax.set_xlabel(
+        f"Hazard ratio per {'SD' if per == 'sd' else per}{given}, with {100 * level:g}% credible interval"
+    )
     style.legend(ax, keys, above=True)
+    if carried:
+        style.note(ax, "* carried by its neighbours in the graph", lines_below=1)
     return ax
 
 
@@ -86,27 +90,44 @@ def forest_table(
     """The numbers that `forest` draws, with each term's SD as `scale`."""
     if per not in ("unit", "sd"):
         raise InputError(f"per must be 'unit' or 'sd', not {per!r}.")
-    recipe, posterior = fit.context.recipe, fit.idata["posterior"].to_dataset()
-    shown = leading(summary_of(fit), features, FOREST_ROWS)
-    groups = {
-        "beta": (fit.context.terms("beta"), shown.index),
-        "mandatory": (fit.context.terms("mandatory"), recipe.covariates.index),
-    }
-    parts = []
-    for variable, (terms, names) in groups.items():
-        if len(names):
-            scale = terms.loc[names, "scale"]
-            divisor = scale if per == "unit" else scale / scale
-            draws = flat(posterior[variable])[:, terms.index.get_indexer(names)]
-            part = effect_table(draws, divisor.to_frame(), level)
-            if variable == "beta" and "selected" in shown:
-                part["hazard_ratio_mpm"] = hazard_ratios(shown["beta_mpm"].where(shown["selected"]) / divisor)
-            ratios = part.reindex(columns=_RATIOS).clip(1 / _LARGEST_RATIO, _LARGEST_RATIO)
-            parts.append(ratios.assign(mandatory=variable == "mandatory", scale=scale))
-    return pd.concat(parts) if parts else pd.DataFrame()
+    summary = summary_of(fit) if level == 0.95 else fit.summary(level)
+    shown = leading(summary, features, FOREST_ROWS)
+    selected = (
+        shown[IF_INCLUDED if "pip" in shown else RATIOS]
+        .set_axis(RATIOS, axis=1)
+        .assign(
+            mandatory=False,
+            hollow=~shown["selected"] if "pip" in shown else False,
+            carried=shown.get("carried", False),
+            scale=fit.context.terms("beta")["scale"].reindex(shown.index),
+        )
+    )
+    mandatory = fit.mandatory_summary(level)[[*RATIOS, CLINICAL[0]]].assign(
+        mandatory=True, hollow=False, carried=False, scale=fit.context.terms("mandatory")["scale"]
+    )
+    table, columns = pd.concat([selected, mandatory]), [*RATIOS, CLINICAL[0]]
+    if per == "sd":
+        table[columns] = table[columns].pow(table["scale"], axis=0)
+    return table
 
 
-def _plain_log_ticks(ax: Axes) -> None:
+def draw_ratios(
+    ratios: pd.DataFrame, colours: list[str], ax: Axes | None, faces: list[str] | None = None
+) -> Axes:
+    """A row for each hazard ratio and its interval, with the numbers beside it."""
+    ax, rows = style.axes(ax, style.size_for_rows(len(ratios))), np.arange(len(ratios))
+    middle, lower, upper = ratios[RATIOS].clip(1 / _LARGEST_RATIO, _LARGEST_RATIO).to_numpy().T
+    ax.set_xscale("log")
+    ax.hlines(rows, lower, upper, colors=colours, gid="interval")
+    ax.scatter(middle, rows, c=faces or colours, edgecolors=colours, zorder=3, gid="ratio")
+    ax.axvline(1, **style.GUIDE)
+    style.name_rows(ax, ratios.index)
+    style.beside_rows(ax, map(numbers.ratio, middle, lower, upper))
+    plain_log_ticks(ax)
+    return ax
+
+
+def plain_log_ticks(ax: Axes) -> None:
     """0.5, 1, 2 rather than powers of ten."""
     decades = np.ptp(np.log10(ax.get_xlim()))
     if decades < 3:

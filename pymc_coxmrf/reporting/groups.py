@@ -50,14 +50,22 @@ def assign_groups(groups: Groups, table: pd.DataFrame, risk: Floats) -> pd.Categ
     return groups_by_risk(risk, groups)
 
 
-def group_curves(prediction: Prediction, group: pd.Categorical, times: Floats) -> Floats:
-    """Mean survival as groups × times × draws.
+def group_curves(prediction: Prediction, group: pd.Categorical, times: Floats, level: float) -> Floats:
+    """Mean survival as groups × times × (the curve, and then its band if it has one).
 
     The mean over patients is taken within each draw: the mean of their own bands would be too wide.
     """
     weights = (group.codes == np.arange(len(group.categories))[:, None]).astype(float)
     weights /= weights.sum(axis=1, keepdims=True)
-    curves = np.zeros((len(weights), len(times), len(prediction.hazard)))
-    for rows, column, hazards in prediction._cumulative_hazards(times):
-        curves[:, column] += weights[:, rows] @ np.exp(-hazards)
-    return curves
+
+    def draws_of(source: Prediction) -> Floats:
+        curves = np.zeros((len(weights), len(times), len(source.hazard)))
+        for rows, column, hazards in source._cumulative_hazards(times):
+            curves[:, column] += weights[:, rows] @ np.exp(-hazards)
+        return curves
+
+    curves, (least_hazard, most_hazard) = [draws_of(prediction).mean(axis=2)], prediction._sides
+    if len(least_hazard.hazard) > 1:
+        curves.append(np.quantile(draws_of(most_hazard), (1 - level) / 2, axis=2))
+        curves.append(np.quantile(draws_of(least_hazard), (1 + level) / 2, axis=2))
+    return np.stack(curves, axis=2)

@@ -19,6 +19,7 @@ from pymc_coxmrf.reporting.observed_curves import draw_groups, label_groups, wri
 from pymc_coxmrf.reporting.ranking import Features, leading, summary_of
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.selection import check_level
+from pymc_coxmrf.results.signature import Signature
 
 SIZE, HEATMAP_ROWS = (style.WIDTH, 5.0), 2
 _MOST_TIMES = 100
@@ -32,6 +33,7 @@ def survival(
     groups: Groups = 2,
     *,
     layers: Mapping[str, Table] | None = None,
+    signature: Signature | None = None,
     level: float = 0.9,
     ax: Axes | None = None,
     **options: Any,
@@ -46,6 +48,8 @@ def survival(
         The patients, with their outcomes. Those whom the fit has not seen also get a log-rank test.
     groups
         A number of equal groups by predicted risk, a column of the table, or a Series by patient.
+    signature
+        One of the fit's signatures, to predict in its place.
     level
         The probability within the model's band.
     ax
@@ -58,10 +62,11 @@ def survival(
     matplotlib.axes.Axes
     """
     check_level(level)
-    recipe, grid = fit.context.recipe, fit.context.grid
+    recipe = fit.context.recipe if signature is None else signature.recipe
     patients = recipe.observe(table, layers, [groups] if isinstance(groups, str) else [])
     options["extrapolate"] = True
-    prediction = fit.predict(patients.table, layers=patients.layers, **options)
+    prediction = (signature or fit).predict(patients.table, layers=patients.layers, **options)
+    grid = prediction.grid
     group = assign_groups(groups, patients.table, prediction.risk().to_numpy())
     knots = np.unique([0, *grid.cuts, *grid.follow_up])
     times = knots[np.unique(np.linspace(0, len(knots) - 1, _MOST_TIMES).round().astype(int))]
@@ -69,7 +74,7 @@ def survival(
     if not stepped:
         # The points are joined by straight lines, which must not cut across the long gaps in the tail.
         times = np.union1d(times, np.linspace(0, knots[-1], _MOST_TIMES))
-    curves = group_curves(prediction, group, times)
+    curves = group_curves(prediction, group, times, level)
 
     ax = style.axes(ax, SIZE)
     by_risk = not isinstance(groups, str | pd.Series)
@@ -79,9 +84,9 @@ def survival(
         # The model says nothing past the follow-up of any member's stratum.
         end = min(patients.time[members].max(), grid.follow_up[patients.stratum[members]].min())
         shown = min(np.searchsorted(times, end), len(times) - 1) + 1
-        _draw_curve(ax, *_until(end, times[:shown], curves[code, :shown], stepped), level, colour, stepped)
+        _draw_curve(ax, *_until(end, times[:shown], curves[code, :shown], stepped), colour, stepped)
     keys["Kaplan–Meier"] = style.key(linestyle="-")
-    band = f", {50 - 50 * level:g}–{50 + 50 * level:g}% band" if len(prediction.hazard) > 1 else ""
+    band = f", {50 - 50 * level:g}–{50 + 50 * level:g}% band" if curves.shape[2] > 1 else ""
     keys[f"Model{band}"] = style.key(**_MODEL)
     ax.set_xlabel(style.label(recipe.time))
     caution = provenance(fit, patients)
@@ -135,14 +140,14 @@ def _until(end: float, times: Floats, draws: Floats, stepped: bool) -> tuple[Flo
     return np.append(times[:-1], end), np.vstack([draws[:-1], draws[-2] + share * (draws[-1] - draws[-2])])
 
 
-def _draw_curve(ax: Axes, times: Floats, draws: Floats, level: float, colour: str, stepped: bool) -> None:
-    if draws.shape[1] > 1:
-        lower, upper = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1)
+def _draw_curve(ax: Axes, times: Floats, curves: Floats, colour: str, stepped: bool) -> None:
+    if curves.shape[1] > 1:
+        _, lower, upper = curves.T
         ax.fill_between(
             times, lower, upper, step="post" if stepped else None, color=colour, alpha=0.15, lw=0, gid="band"
         )
     drawstyle = "steps-post" if stepped else "default"
-    ax.plot(times, draws.mean(axis=1), color=colour, drawstyle=drawstyle, gid="model", **_MODEL)
+    ax.plot(times, curves[:, 0], color=colour, drawstyle=drawstyle, gid="model", **_MODEL)
 
 
 def heatmap(

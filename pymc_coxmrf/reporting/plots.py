@@ -2,6 +2,7 @@
 
 from pymc_coxmrf.reporting.check_plots import phase_diagram, trace
 from pymc_coxmrf.reporting.feature_plots import forest, inclusion
+from pymc_coxmrf.reporting.finding_plots import credible_sets, gene_sets, markers, omics_signal, signature
 from pymc_coxmrf.reporting.pathway_plot import pathway
 from pymc_coxmrf.reporting.patient_plots import heatmap, risk_groups, survival
 from pymc_coxmrf.reporting.score_plots import brier, calibration
@@ -17,14 +18,19 @@ __all__ = [
     "brier",
     "calibration",
     "coefficients",
+    "credible_sets",
     "forest",
+    "gene_sets",
     "heatmap",
     "inclusion",
+    "markers",
     "model_size",
+    "omics_signal",
     "pathway",
     "phase_diagram",
     "risk_groups",
     "scores_by_split",
+    "signature",
     "signature_size",
     "stability",
     "survival",

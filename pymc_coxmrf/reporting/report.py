@@ -9,11 +9,11 @@ from pymc_coxmrf.io.paths import as_path, replace_file
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import counted
-from pymc_coxmrf.reporting import numbers
 from pymc_coxmrf.reporting.figures import draw_figures
 from pymc_coxmrf.reporting.ranking import summary_of
-from pymc_coxmrf.results import display
+from pymc_coxmrf.results import display, numbers
 from pymc_coxmrf.results.fit import Fit
+from pymc_coxmrf.results.overview import signal_sentence
 from pymc_coxmrf.results.storage import check_destination
 from pymc_coxmrf.sampling import diagnostics
 
@@ -48,7 +48,8 @@ def report(
         subsets=fit.subsets(_SUBSETS) if context.model == "g-prior" else None,
         warnings=fit.warnings,
         converged=fit.converged,
-        notes=display.overview(context, fit.idata, summary, mandatory, fit.diagnostics).notes,
+        notes=display.notes(context, posterior, fit.diagnostics),
+        signal=signal_sentence(fit),
         figures=draw_figures(fit, None if table is None else context.recipe.observe(table, layers)),
         largest_r_hat=diagnostics.LARGEST_R_HAT,
         smallest_ess=diagnostics.SMALLEST_ESS,

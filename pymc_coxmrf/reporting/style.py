@@ -52,6 +52,11 @@ def name_rows(ax: Axes, names: Iterable[object]) -> None:
     ax.tick_params(axis="y", length=0)
 
 
+def beside_rows(ax: Axes, texts: Iterable[str]) -> None:
+    for row, text in enumerate(texts):
+        ax.text(1.02, row, text, transform=ax.get_yaxis_transform(), va="center", fontsize="small")
+
+
 def note(ax: Axes, text: str, lines_below: int = 0) -> None:
     """A caveat that stays with the picture when it is copied. It clears so many lines of a legend."""
     ax.set_title(text, loc="left", fontsize="small", color=GREY, pad=6 + 13 * lines_below)

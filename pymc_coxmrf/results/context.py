@@ -34,7 +34,6 @@ class Context:
     prior_sample: PriorSample | None
     # The baseline's prior, if it is Kalbfleisch's.
     process: Process | None
-    mpm_hazard: Floats
     # Whether the linear predictor holds more than the features and the mandatory covariates.
     has_offset: bool
     # Which of "beta" and "mandatory" the model uses in a way of its own, so that their units are unknown.

@@ -11,8 +11,6 @@ from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.results.context import Context
 from pymc_coxmrf.sampling.diagnostics import LARGEST_R_HAT, SMALLEST_ESS, shortfall
 
-_FEWEST_ROWS, _MOST_ROWS = 10, 25
-_SHOWN = ["pip", "pip_mcse", "prior_pip", "beta_mpm", "hazard_ratio", "hr_lower", "hr_upper"]
 _WIDTH = 100
 OWN_DESIGN = (
     "The linear predictor does not hold the coefficients just as study.features @ beta and "
@@ -20,70 +18,69 @@ OWN_DESIGN = (
 )
 
 
+class Section(NamedTuple):
+    title: str
+    text: str
+    table: pd.DataFrame | None = None
+
+
 class Overview(NamedTuple):
+    signal: str
     headline: str
     warnings: list[str]
-    tables: dict[str, pd.DataFrame]
+    sections: list[Section]
     notes: dict[str, list[str]]
 
     def as_text(self) -> str:
-        parts = [self.headline, *(textwrap.fill(f"WARNING: {text}", _WIDTH) for text in self.warnings)]
-        for title, table in self.tables.items():
-            parts.append(f"{title}\n{table.rename_axis(None).to_string(float_format=_number)}")
-        for title, sentences in self.notes.items():
+        parts = [textwrap.fill(text, _WIDTH) for text in (self.signal, self.headline) if text]
+        parts += [textwrap.fill(f"WARNING: {text}", _WIDTH) for text in self.warnings]
+        for title, text, table in self.sections:
             lines = [
-                textwrap.fill(text, _WIDTH, initial_indent="  ", subsequent_indent="    ")
-                for text in sentences
+                title,
+                _indented(text, "  "),
+                "" if table is None else textwrap.indent(as_text(table), "  "),
             ]
-            parts.append("\n".join([title, *lines]))
+            parts.append("\n".join(filter(None, lines)))
+        for title, sentences in self.notes.items():
+            parts.append("\n".join([title, *(_indented(text, "    ") for text in sentences)]))
         return "\n\n".join(parts)
 
     def as_html(self) -> str:
-        parts = [f"<p><b>{escape(self.headline)}</b></p>"]
+        parts = [f"<p><b>{escape(self.signal)}</b></p><p>{escape(self.headline)}</p>"]
         parts += [f'<p style="color:#d55e00"><b>Warning:</b> {escape(text)}</p>' for text in self.warnings]
-        for title, table in self.tables.items():
-            parts.append(
-                f"<p><b>{escape(title)}</b></p>{table.rename_axis(None).to_html(float_format=_number)}"
-            )
+        for title, text, table in self.sections:
+            parts.append(f"<p><b>{escape(title)}.</b> {escape(text)}</p>")
+            parts.append("" if table is None else table.rename_axis(None).to_html(float_format=_number))
         parts += [f"<p><b>{title}.</b> {escape(' '.join(texts))}</p>" for title, texts in self.notes.items()]
         return f"<div>{''.join(parts)}</div>"
+
+
+def as_text(table: pd.DataFrame) -> str:
+    return str(table.rename_axis(None).to_string(float_format=_number))
+
+
+def _indented(text: str, later_lines: str) -> str:
+    return textwrap.fill(text, _WIDTH, initial_indent="  ", subsequent_indent=later_lines)
 
 
 def _number(value: float) -> str:
     return f"{value:.3f}" if abs(value) < 1000 else f"{value:.2e}"
 
 
-def overview(
-    context: Context,
-    idata: xr.DataTree,
-    summary: pd.DataFrame,
-    mandatory: pd.DataFrame,
-    diagnostics: pd.DataFrame,
-) -> Overview:
-    posterior = idata["posterior"].to_dataset()
-    headline = (
-        f"{context.model} fit: {counted(context.patients, 'patient')}, "
-        f"{counted(context.events, 'event')}, {counted(len(summary), 'feature')}."
+def headline(context: Context) -> str:
+    return (
+        f"{context.model} fit: {counted(context.patients, 'patient')}, {counted(context.events, 'event')}, "
+        f"{counted(len(context.recipe.features), 'feature')}. Intervals are 95%."
     )
-    selected = int(summary["selected"].sum()) if "selected" in summary else None
-    if selected is not None:
-        headline += f" Selected (PIP > 0.5): {selected:,}."
-    top = summary.head(min(max((selected or 0) + 3, _FEWEST_ROWS), _MOST_ROWS))
-    tables = {
-        "Top features (hazard ratios per unit, averaged over models, with 95% intervals)": top,
-        "Mandatory covariates": mandatory,
-    }
-    notes = {
+
+
+def notes(context: Context, posterior: xr.Dataset, diagnostics: pd.DataFrame) -> dict[str, list[str]]:
+    found = {
         "Diagnostics": _diagnostics(diagnostics, posterior) + list(context.step_notes),
         "Priors": list(context.prior_notes),
         "Data": list(context.account),
     }
-    return Overview(
-        headline,
-        warnings(context, diagnostics, idata),
-        {title: table.filter(_SHOWN) for title, table in tables.items() if len(table)},
-        {title: sentences for title, sentences in notes.items() if sentences},
-    )
+    return {title: sentences for title, sentences in found.items() if sentences}
 
 
 def _diagnostics(diagnostics: pd.DataFrame, posterior: xr.Dataset) -> list[str]:
@@ -113,7 +110,7 @@ def warnings(context: Context, diagnostics: pd.DataFrame, idata: xr.DataTree) ->
     if sample is not None and (favoured := int((sample.inclusion > 0.5).sum())):
         found.append(
             f"The prior alone selects {counted(favoured, 'feature')}, before seeing any outcome. "
-            "Their selection is no evidence: read their Bayes factors, or leave a and b to be calibrated."
+            "Their selection is no evidence: read own_bayes_factor, or leave a and b to be calibrated."
         )
     if sample is not None and not sample.mixed:
         found.append(

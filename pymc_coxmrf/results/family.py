@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, ClassVar, NamedTuple
 
@@ -13,15 +14,20 @@ from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.baseline.marginal import Latent
 from pymc_coxmrf.baseline.timeline import Process
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.findings.posterior import Slab
 from pymc_coxmrf.io.wording import span
 from pymc_coxmrf.mrf.reading import describe_inclusion, read_prior
+from pymc_coxmrf.results.answers import Answers
 from pymc_coxmrf.results.context import MANY_FEATURES, STAMPED_PACKAGES, Context
 from pymc_coxmrf.results.fit import Fit
+from pymc_coxmrf.results.log_likelihood import MOST_TERMS, add_log_likelihood
+from pymc_coxmrf.results.training import as_posterior
 from pymc_coxmrf.sampling.draws import evaluate_draws
 from pymc_coxmrf.sampling.parameters import Tensor, free_parents
 from pymc_coxmrf.sampling.run import Run
 from pymc_coxmrf.sampling.structure import Structure, check_interventions
 from pymc_coxmrf.study.grid import TimeGrid
+from pymc_coxmrf.study.study import Study
 
 _DIMENSIONS = {"gamma": "feature", "beta": "feature", "mandatory": "covariate"}
 
@@ -29,10 +35,9 @@ _DIMENSIONS = {"gamma": "feature", "beta": "feature", "mandatory": "covariate"}
 class TrainingSummary(NamedTuple):
     grid: TimeGrid
     total_log_likelihood: Floats
-    # None where each patient has a latent variable, which leaving them out would change too much.
-    held_out_log_likelihood: Floats | None
-    # The posterior mean of h under the median probability model's coefficients.
-    mpm_hazard: Floats
+    slab: Slab | None = None
+    # Draws × rows of what the predictor holds besides the study's columns times their coefficients.
+    offsets: Floats | None = None
     has_offset: bool = False
     unscaled: tuple[str, ...] = ()
     process: Process | None = None
@@ -103,8 +108,6 @@ class Family(ABC):
             posterior["model_size"] = posterior["gamma"].sum("feature", dtype=np.int64)
         posterior["log_likelihood"] = ("chain", "draw"), training.total_log_likelihood.reshape(shape)
         idata["posterior"] = posterior
-        if training.held_out_log_likelihood is not None:
-            idata["log_likelihood"] = self._pointwise(posterior, training.held_out_log_likelihood)
         steps = [
             (type(step).__name__, [model.values_to_rvs[value].name for value in step.vars])
             for step in run.steps
@@ -120,7 +123,6 @@ class Family(ABC):
             prior=self.prior,
             prior_sample=self.prior_sample,
             process=training.process,
-            mpm_hazard=training.mpm_hazard,
             has_offset=training.has_offset,
             unscaled=training.unscaled,
             settings=run.settings.copy(),
@@ -134,20 +136,32 @@ class Family(ABC):
             if run.compiled_only
             else (f"Steps: {'; '.join(f'{kind} for {", ".join(names)}' for kind, names in steps)}.",),
         )
-        return Fit(idata, context, model)
+        answers = Answers(as_posterior(self._observed_study(), posterior, context, **_parts(training)))
+        if shape[0] * shape[1] * len(study.patients) <= MOST_TERMS:
+            try:
+                add_log_likelihood(idata, answers.require_posterior())
+            except Exception as error:
+                answers.record_failure("the pointwise log-likelihood", error)
+        return Fit(idata, context, model, answers)
 
-    def _pointwise(self, posterior: xr.Dataset, held_out: Floats) -> xr.Dataset:
-        assert self.structure.likelihood is not None
-        # A patient never at risk at a cut adds exactly 0, which ArviZ's importance sampling cannot take.
-        at_risk = held_out.any(axis=0)
-        values = held_out.compress(at_risk, axis=1).reshape(*posterior["log_likelihood"].shape, -1)
-        coords = posterior["log_likelihood"].coords
-        terms = xr.DataArray(
-            values,
-            {**coords, "patient": self.study.patients[at_risk].to_numpy()},
-            ("chain", "draw", "patient"),
+    def _observed_study(self) -> Study:
+        """With the outcomes that the model has, which `pm.observe` may have replaced."""
+        time, event = self.structure.fixed(self.structure.outcome).T[:2]
+        if np.array_equal(time, self.study.time) and np.array_equal(event == 1, self.study.event):
+            return self.study
+        return replace(
+            self.study, outcome=replace(self.study.outcome, stop=time, cause=event.astype(np.int64))
         )
-        return terms.to_dataset(name=self.structure.likelihood.name)
+
+
+def _parts(training: TrainingSummary) -> dict[str, Any]:
+    offsets = training.offsets
+    known = offsets is not None and np.ptp(offsets, axis=0).max() < 1e-5
+    return {
+        "slab": training.slab,
+        "offsets": offsets,
+        "known_offset": offsets[0] if offsets is not None and known else 0.0,
+    }
 
 
 def too_general(name: str) -> InputError:

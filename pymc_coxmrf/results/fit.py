@@ -1,6 +1,5 @@
 """A fitted model and the answers that it gives."""
 
-import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,68 +8,67 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pymc as pm
-import xarray as xr
 
-from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.findings.at_risk import AtRisk
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
-from pymc_coxmrf.io.wording import listed
+from pymc_coxmrf.options.study import Layers
 from pymc_coxmrf.results import display, selection, storage
-from pymc_coxmrf.results.context import Context
-from pymc_coxmrf.results.prediction import MOST_DRAWS, Prediction, as_offset
+from pymc_coxmrf.results.answers import Answers
+from pymc_coxmrf.results.findings import Findings
+from pymc_coxmrf.results.log_likelihood import add_log_likelihood
+from pymc_coxmrf.results.overview import sections, signal_sentence
+from pymc_coxmrf.results.prediction import MOST_DRAWS, Prediction, offsets_of, on_event_grid
 from pymc_coxmrf.results.residual import ResidualPrediction
-from pymc_coxmrf.sampling.diagnostics import diagnose, monte_carlo_error
+from pymc_coxmrf.results.signature import Signature
+from pymc_coxmrf.results.summary import covariate_summary, feature_summary
+from pymc_coxmrf.sampling.diagnostics import diagnose
 from pymc_coxmrf.sampling.draws import flat
-
-log = logging.getLogger("pymc_coxmrf")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    """The posterior of a model, with what is needed to read it.
+class Fit(Findings):
+    """The posterior of a model, with what is needed to read it. Print it for the findings.
 
-    `idata` is the DataTree for ArviZ. `model` is the PyMC model, or None if the fit was loaded from a file.
+    Attributes
+    ----------
+    idata
+        The DataTree for ArviZ.
+    model
+        The PyMC model, or None if the fit was loaded from a file.
     """
 
-    idata: xr.DataTree
-    context: Context
-    model: pm.Model | None = None
-
-    @cached_property
-    def _posterior(self) -> xr.Dataset:
-        return self.idata["posterior"].to_dataset()
-
-    def _draws(self, name: str) -> Floats:
-        """One row per draw, with no columns if the model has no such variable."""
-        posterior = self._posterior
-        return flat(posterior[name] if name in posterior else posterior["h"][..., :0])
-
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """One row per selectable feature, likeliest first. docs/results.md explains the columns."""
-        terms, posterior = self.context.terms("beta"), self._posterior
-        table = selection.effect_table(self._draws("beta"), terms, level)
-        if "gamma" not in posterior:
-            return table.sort_values("beta_mean", key=abs, ascending=False).rename_axis("feature")
-        pip, beta_mpm = selection.inclusion_probabilities(posterior), selection.mpm_coefficients(posterior)
-        prior_pip = self._prior_inclusion()
-        columns = {
-            "pip": pip,
-            "pip_mcse": monte_carlo_error(posterior["gamma"].to_numpy()),
-            "prior_pip": prior_pip,
-            "bayes_factor": selection.bayes_factors(pip, prior_pip, len(self._draws("gamma"))),
-            "selected": pip > 0.5,
-            "beta_mpm": beta_mpm,
-            "hazard_ratio_mpm": selection.hazard_ratios(beta_mpm / terms["scale"]),
-        }
-        table = pd.DataFrame(columns, index=terms.index).join(table).rename_axis("feature")
-        return table.iloc[np.lexsort([-table["beta_mean"].abs(), -pip])]
+        """Which features are needed, given all the others?
+
+        Parameters
+        ----------
+        level
+            The probability of the credible intervals.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each selectable feature, likeliest first: its `pip`, `own_bayes_factor` and hazard
+            ratio if it is included. docs/results.md explains the other columns.
+        """
+        return feature_summary(self._posterior, self.context, self.answers, level)
 
     def mandatory_summary(self, level: float = 0.95) -> pd.DataFrame:
-        """One row per mandatory covariate."""
-        table = selection.effect_table(self._draws("mandatory"), self.context.terms("mandatory"), level)
-        return table.rename_axis("covariate")
+        """The mandatory covariates' hazard ratios, with the features in the model and without them.
+
+        Parameters
+        ----------
+        level
+            The probability of the intervals.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each covariate. The `clinical_hr` columns are those of a Cox model without features.
+        """
+        return covariate_summary(self._posterior, self.context, self.answers, level)
 
     def select(self, rule: str = "mpm", level: float | None = None) -> list[str]:
         """The features that a rule selects, in column order.
@@ -80,19 +78,6 @@ class Fit:
         """
         features = self.context.recipe.features.index
         return list(features[selection.select(self._posterior, rule, level)]) if len(features) else []
-
-    def gene_sets(self, sets: Mapping[str, Iterable[str]] | Iterable[str]) -> pd.DataFrame:
-        """For each set of features or genes, the evidence that at least one of them is included."""
-        if not isinstance(sets, Mapping):
-            sets = {"set": sets}
-        rows = {}
-        for name, genes in sets.items():
-            members = selection.members_of(self.context.recipe.features, genes)
-            if not members.any():
-                raise InputError(f"No feature of the fit belongs to the set {name!r}: {listed(genes)}.")
-            sample = self.context.prior_sample
-            rows[name] = selection.set_evidence(self._posterior, members, sample)
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("set")
 
     def subsets(self, top: int = 10) -> pd.DataFrame:
         """The most visited subsets of features. `cm.compare_subsets` gives their Bayes factors."""
@@ -121,7 +106,10 @@ class Fit:
     @property
     def warnings(self) -> list[str]:
         """Reasons not to take the results at face value."""
-        return display.warnings(self.context, self.diagnostics, self.idata)
+        return [
+            *display.warnings(self.context, self.diagnostics, self.idata),
+            *self.answers.failures.values(),
+        ]
 
     def predict(
         self,
@@ -136,44 +124,59 @@ class Fit:
     ) -> Prediction:
         """Risks, curves and bands for new patients.
 
-        `method` is "average", over the posterior, or "mpm", the median probability model. `offset` is the
-        value of whatever was added to the linear predictor: a number, one per patient, or one row of them
-        per draw. With `extrapolate`, curves stay level past the end of follow-up. With `drop_unmatched`,
-        patients who are absent from a layer are left out. A g-prior fit also takes the method "paper", Lee's
-        formula, which uses the baseline's prior in place of its posterior. With `rescale`, a cohort from
-        another platform is standardised on itself.
+        Parameters
+        ----------
+        table, layers
+            The patients, with the columns that were fitted. They need no outcome.
+        offset
+            The value of whatever was added to the linear predictor: a number, one per patient, or one row of
+            them per draw.
+        method
+            "average", over the posterior, or "mpm", a fit of the selected features and mandatory covariates
+            alone. A g-prior fit with the paper's baseline also takes "paper", Lee's formula, which uses the
+            baseline's prior in place of its posterior.
+        extrapolate
+            Hold curves level past the end of follow-up.
+        drop_unmatched
+            Leave out patients who are absent from a layer.
+        rescale
+            Standardise a cohort from another platform on itself.
+
+        Returns
+        -------
+        Prediction
+
+        Examples
+        --------
+        >>> lower, upper = fit.predict(new_patients).survival_band([12, 60])
         """
         process = self.context.process
         if method not in ("average", "mpm") and not (process and method == "paper"):
             raise InputError(
                 f"method must be 'average' or 'mpm', or 'paper' for a g-prior fit, not {method!r}."
             )
-        context, draws = self.context, [self._draws(name) for name in ("beta", "mandatory", "h")]
+        context, posterior = self.context, self._posterior
+        draws = [selection.draws_of(posterior, name) for name in ("beta", "mandatory", "h")]
         if context.unscaled:
             raise InputError(display.OWN_DESIGN)
-        if offset is None and context.has_offset:
-            raise InputError(
-                "The model's linear predictor has a term besides the features and mandatory covariates. "
-                "Give its value for the new patients as offset= (0 for a typical patient)."
-            )
         design = context.recipe.apply(table, layers, drop_unmatched=drop_unmatched, rescale=rescale)
-        for note in design.account:
-            log.warning("%s", note)
-        offsets = as_offset(offset, design.patients, len(draws[0]))
-        kept = slice(None, None, -(-len(draws[0]) // MOST_DRAWS))
+        offsets = offsets_of(design, offset, context.has_offset, len(draws[0]))
+        grid, kept = context.grid, slice(None, None, -(-len(draws[0]) // MOST_DRAWS))
         if method == "mpm":
-            beta = selection.mpm_coefficients(self._posterior) if draws[0].size else np.zeros(0)
-            rows = [
-                part[None] for part in (beta, draws[1].mean(axis=0), context.mpm_hazard, offsets.mean(axis=0))
-            ]
+            model, at_risk = self.answers.require("median_model"), None
+            beta, mandatory, hazard = (model[name][None] for name in ("beta", "mandatory", "hazard"))
+            sigma, offsets = model.get("sigma"), offsets.mean(axis=0, keepdims=True)
+            if "on_fit_grid" not in model:
+                grid, hazard = on_event_grid(self.answers.require("setting"), hazard)
         else:
-            rows = [np.ascontiguousarray(part[kept], dtype=float) for part in (*draws, offsets)]
-        beta, mandatory, hazard, offsets = rows
-        parts = design, context.grid, beta, mandatory, hazard, offsets, extrapolate
-        if "sigma2" not in self._posterior:
+            beta, mandatory, hazard, offsets = (
+                np.ascontiguousarray(part[kept], float) for part in (*draws, offsets)
+            )
+            sigma = np.sqrt(flat(posterior["sigma2"])[kept]) if context.model == "g-prior" else None
+            at_risk = AtRisk(**arrays) if (arrays := self.answers.get("at_risk")) else None
+        parts = design, grid, beta, mandatory, hazard, offsets, extrapolate, at_risk
+        if sigma is None:
             return Prediction(*parts)
-        sigma2 = self._draws("sigma2")
-        sigma = np.sqrt(sigma2.mean(keepdims=True) if method == "mpm" else sigma2[kept])
         return ResidualPrediction(*parts, sigma=sigma, process=process if method == "paper" else None)
 
     def predict_risk(self, table: Table, **options: Any) -> pd.Series:
@@ -184,19 +187,35 @@ class Fit:
         """Short for `predict(table, **options).survival(times)`."""
         return self.predict(table, **options).survival(times)
 
-    def save(self, path: FilePath) -> None:
-        """Write one netCDF file, which `cm.load` reads. A failure leaves any earlier file as it was."""
-        storage.write(Path(path), self.idata, self.context)
+    def compute_log_likelihood(self, *, training: Table | None = None, layers: Layers = None) -> None:
+        """Add each patient's log-likelihood to `idata`, for `az.loo`. Only very large fits lack it at first.
 
-    def _prior_inclusion(self) -> Floats:
-        sample = self.context.prior_sample
-        return np.full(len(self.context.recipe.features), np.nan) if sample is None else sample.inclusion
+        Parameters
+        ----------
+        training, layers
+            The tables that were fitted, for a loaded fit.
+        """
+        add_log_likelihood(
+            self.idata, self.with_training(training, layers) or self.answers.require_posterior()
+        )
+
+    def save(self, path: FilePath) -> None:
+        """Write one netCDF file, which `cm.load` reads. A failure leaves any earlier file as it was.
+
+        Parameters
+        ----------
+        path
+            The file. It holds the findings and the outcomes, but no patient's features.
+        """
+        storage.check_destination(path)
+        self.answers.complete()
+        storage.write(Path(path), self.idata, self.context, self.answers.known)
 
     def overview(self) -> display.Overview:
         """The parts of the short summary that a fit shows of itself."""
-        return display.overview(
-            self.context, self.idata, self.summary(), self.mandatory_summary(), self.diagnostics
-        )
+        signal, found = signal_sentence(self), sections(self, self.summary(), self.mandatory_summary())
+        notes = display.notes(self.context, self._posterior, self.diagnostics)
+        return display.Overview(signal, display.headline(self.context), self.warnings, found, notes)
 
     def __repr__(self) -> str:
         return self.overview().as_text()
@@ -205,6 +224,26 @@ class Fit:
         return self.overview().as_html()
 
 
-def load(path: FilePath) -> Fit:
-    """Read a fit that `Fit.save` wrote."""
-    return Fit(*storage.read(Path(path)))
+def load(path: FilePath) -> Fit | Signature:
+    """Read a file that `Fit.save` or `Signature.save` wrote.
+
+    Parameters
+    ----------
+    path
+        The file.
+
+    Returns
+    -------
+    Fit or Signature
+    """
+    tree = storage.read(Path(path))
+    if storage.holds_signature(tree):
+        return Signature(*storage.as_signature(tree))
+    idata, context, known = storage.as_fit(tree)
+    return Fit(idata, context, None, Answers(None, known))
+
+
+def load_fit(path: FilePath) -> Fit:
+    if not isinstance(loaded := load(path), Fit):
+        raise InputError(f"{path} holds a signature, not a fit.")
+    return loaded

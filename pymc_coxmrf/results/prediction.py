@@ -1,7 +1,9 @@
 """Survival of new patients."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,13 @@ from numpy.typing import ArrayLike
 
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.findings.at_risk import AtRisk
 from pymc_coxmrf.results.selection import interval_ranks
 from pymc_coxmrf.study.follow_up import TIME_ROUNDING
 from pymc_coxmrf.study.grid import TimeGrid
 from pymc_coxmrf.study.study import Study
+
+log = logging.getLogger("pymc_coxmrf")
 
 # With this many the Monte Carlo error of a mean is 3% of the posterior SD.
 MOST_DRAWS = 1000
@@ -26,6 +31,7 @@ class Prediction:
     """What a fit predicts for some patients, in their order. Made by `Fit.predict`.
 
     Curves are posterior means. A band is the pair of frames that bound an equal-tailed credible interval.
+    Where the baseline steps at the event times, a band allows for hazard that no event has shown yet.
     """
 
     design: Study
@@ -36,6 +42,11 @@ class Prediction:
     hazard: Floats
     offset: Floats
     extrapolate: bool = False
+    at_risk: AtRisk | None = None
+    # For one estimate, the prediction whose draws give its bands.
+    make_draws: Callable[[], "Prediction"] | None = None
+    # Whether the baseline holds the hazard that may have accrued since the last event.
+    unseen: bool = False
 
     def risk(self) -> pd.Series:
         """The log hazard relative to the average training patient; higher means an earlier event."""
@@ -45,7 +56,7 @@ class Prediction:
 
     def risk_band(self, level: float = 0.95) -> tuple[pd.Series, pd.Series]:
         ends, bounds = self._ends(level), np.zeros((len(self.design.patients), 2))
-        for rows, _, risks in self._blocks():
+        for rows, _, risks in self._sides[0]._blocks():
             bounds[rows] = np.sort(risks, axis=1)[:, ends]
         return self._series(bounds[:, 0], "lower"), self._series(bounds[:, 1], "upper")
 
@@ -70,34 +81,53 @@ class Prediction:
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         ends, (times, lower) = self._ends(level), self._empty(times)
         upper = lower.copy()
-        for rows, column, hazards in self._cumulative_hazards(times):
-            hazards.sort(axis=1)
-            lower[rows, column], upper[rows, column] = hazards[:, ends].T
+        for values, side, end in zip((lower, upper), self._sides, ends, strict=True):
+            for rows, column, hazards in side._cumulative_hazards(times):
+                hazards.partition(end, axis=1)
+                values[rows, column] = hazards[:, end]
         return self._frame(lower, times), self._frame(upper, times)
 
     def median_survival(self) -> pd.Series:
         """The posterior median of the time at which survival halves; inf if that is past follow-up."""
-        return self._series(self._median_times([(len(self.hazard) - 1) // 2])[:, 0], "median_survival")
+        return self._series(self._median_times((len(self.hazard) - 1) // 2), "median_survival")
 
     def median_survival_band(self, level: float = 0.95) -> tuple[pd.Series, pd.Series]:
-        lower, upper = self._median_times(self._ends(level)).T
+        ends = self._ends(level)
+        lower, upper = (side._median_times(end) for side, end in zip(self._sides[::-1], ends, strict=True))
         return self._series(lower, "lower"), self._series(upper, "upper")
 
+    @cached_property
+    def _sides(self) -> tuple["Prediction", "Prediction"]:
+        """Draws for the hazard's two limits. As in exact Poisson limits, the upper has one more event."""
+        draws = self if self.make_draws is None else self.make_draws()
+        return replace(draws), replace(draws, unseen=draws.at_risk is not None and draws.grid.grouped)
+
+    @cached_property
+    def _one_more_event(self) -> Floats:
+        """Standard exponential quantiles, one for each draw."""
+        count = len(self.hazard)
+        return -np.log((np.random.default_rng(0).permutation(count) + 0.5) / count)
+
     def _blocks(self) -> Iterator[tuple[Ints, int, Floats]]:
-        """A few patients of one stratum at a time, with their log hazards as patients × draws."""
-        design = self.design
-        for stratum in np.unique(design.stratum):
-            members = np.flatnonzero(design.stratum == stratum)
-            for rows in np.array_split(members, -(-len(members) // _PATIENTS_AT_ONCE)):
-                risks = design.features[rows] @ self.beta.T + design.covariates[rows] @ self.mandatory.T
-                yield rows, stratum, np.clip(risks + self.offset[:, rows].T, -300, 300)
+        """A few patients of one stratum at a time, in order, with log hazards as patients × draws."""
+        design, order = self.design, np.argsort(self.design.stratum, kind="stable")
+        for start in range(0, len(order), _PATIENTS_AT_ONCE):
+            rows = order[start : start + _PATIENTS_AT_ONCE]
+            risks = design.features[rows] @ self.beta.T + design.covariates[rows] @ self.mandatory.T
+            risks = np.clip(risks + self.offset[:, rows].T, -300, 300)
+            strata, starts = np.unique(design.stratum[rows], return_index=True)
+            yield from zip(np.split(rows, starts[1:]), strata, np.split(risks, starts[1:]), strict=True)
 
     def _cumulative_hazards(self, times: Floats) -> Iterator[tuple[Ints, int, Floats]]:
-        baselines = {stratum: self._baseline(times, stratum) for stratum in np.unique(self.design.stratum)}
+        baselines = lru_cache(1)(lambda stratum: self._baseline(times, stratum))
         for rows, stratum, risks in self._blocks():
-            weights = np.exp(risks)
-            for column, baseline in enumerate(baselines[stratum]):
-                yield rows, column, weights * baseline
+            for column, hazards in enumerate(self._scaled(risks, baselines(stratum))):
+                yield rows, column, hazards
+
+    def _scaled(self, risks: Floats, baselines: Floats) -> Iterator[Floats]:
+        """The patients' cumulative hazards under each cumulative baseline."""
+        weights = np.exp(risks)
+        return (weights * baseline for baseline in baselines)
 
     def _baseline(self, times: Floats, stratum: int) -> Floats:
         """The cumulative baseline hazard, times × draws."""
@@ -108,36 +138,62 @@ class Prediction:
                 "the curves level with extrapolate=True (--extrapolate)."
             )
         last, fraction = self.grid.locate(times, np.full(len(times), stratum))
-        running = np.cumsum(np.pad(self.hazard[:, intervals], ((0, 0), (1, 0))), axis=1)
-        return np.ascontiguousarray((running[:, last - intervals.start] + fraction * self.hazard[:, last]).T)
+        running = self._running(stratum)[:, last - intervals.start] + fraction * self.hazard[:, last]
+        return np.ascontiguousarray((running + self._unseen(times, stratum)).T)
 
-    def _median_times(self, ranks: list[int]) -> Floats:
-        grid, result = self.grid, np.zeros((len(self.design.patients), len(ranks)))
-        running = [np.cumsum(np.pad(self.hazard[:, part], ((0, 0), (1, 0))), axis=1) for part in grid.strata]
+    def _running(self, stratum: int) -> Floats:
+        hazard = self.hazard[:, self.grid.strata[stratum]]
+        return np.cumsum(np.hstack([np.zeros((len(hazard), 1)), hazard]), axis=1)
+
+    def _unseen(self, times: Floats, stratum: int) -> Floats | float:
+        if not self.unseen or self.at_risk is None:
+            return 0.0
+        return np.outer(self._one_more_event, (times > 0) / self.at_risk.at(times, stratum))
+
+    def _median_times(self, rank: int) -> Floats:
+        @lru_cache(1)
+        def curves(stratum: int) -> tuple[Floats, Floats]:
+            knots, running = np.append(0, self.grid.cuts[self.grid.strata[stratum]]), self._running(stratum)
+            # Up to the next cut, or to the end of follow-up.
+            until = np.append(knots[1:], self.grid.follow_up[stratum])
+            return knots, np.maximum.accumulate(running + self._unseen(until, stratum), axis=1)
+
+        result = np.zeros(len(self.design.patients))
         for rows, stratum, risks in self._blocks():
-            knots = np.append(0, grid.cuts[grid.strata[stratum]])
-            medians = self._halving_baselines(risks).T
-            for needed, curve in zip(medians, running[stratum], strict=True):
-                needed[:] = self._times_at(needed, curve, knots)
-            result[rows] = np.sort(medians, axis=0)[ranks].T
+            knots, running = curves(stratum)
+            result[rows] = np.partition(self._times_at(self._halving_baselines(risks), running, knots), rank)[
+                :, rank
+            ]
         return result
 
     def _halving_baselines(self, risks: Floats) -> Floats:
         """The cumulative baseline hazard at which survival is a half."""
         return np.asarray(np.log(2) * np.exp(-risks))
 
-    def _times_at(self, levels: Floats, curve: Floats, knots: Floats) -> Floats:
-        """When one draw's cumulative baseline hazard reaches each level."""
-        if self.grid.grouped:
-            return np.append(knots, np.inf)[np.searchsorted(curve, levels)]
-        return np.interp(levels, curve, knots, right=np.inf)
+    def _times_at(self, levels: Floats, curves: Floats, knots: Floats) -> Floats:
+        """When the cumulative baseline hazard, draws × knots, reaches each level, patients × draws."""
+        draws, passed = np.arange(len(curves)), np.zeros(levels.shape, np.int64)
+        # A binary search in all draws at once, for the number of knots below the level.
+        for step in 2 ** np.arange(len(knots).bit_length())[::-1]:
+            trial = np.minimum(passed + step, len(knots))
+            passed = np.where(curves[draws, trial - 1] < levels, trial, passed)
+        times = np.append(knots, np.inf)[passed]
+        if not self.grid.grouped:
+            after = passed.clip(1, len(knots) - 1)
+            low, high = curves[draws, after - 1], curves[draws, after]
+            times -= (
+                np.clip(high - levels, 0, high - low)
+                / np.maximum(high - low, 1e-300)
+                * np.diff(knots)[after - 1]
+            )
+        return np.asarray(times)
 
     def _ends(self, level: float) -> list[int]:
-        if len(self.hazard) == 1:
+        if (draws := len(self._sides[0].hazard)) == 1:
             raise InputError(
                 "The median probability model is one estimate, without bands. Use method='average'."
             )
-        return interval_ranks(level, len(self.hazard))
+        return interval_ranks(level, draws)
 
     def _empty(self, times: ArrayLike) -> tuple[Floats, Floats]:
         times = np.atleast_1d(np.asarray(times, dtype=float))
@@ -150,6 +206,25 @@ class Prediction:
 
     def _series(self, values: Floats, name: str) -> pd.Series:
         return pd.Series(values, self.design.patients, name=name)
+
+
+def offsets_of(design: Study, offset: Any, has_offset: bool, draws: int) -> Floats:
+    """The new patients' offsets. Whatever was done to their values is logged."""
+    if offset is None and has_offset:
+        raise InputError(
+            "The model's linear predictor has a term besides the features and mandatory covariates. "
+            "Give its value for the new patients as offset= (0 for a typical patient)."
+        )
+    for note in design.account:
+        log.warning("%s", note)
+    return as_offset(offset, design.patients, draws)
+
+
+def on_event_grid(setting: dict[str, Any], hazard: Floats) -> tuple[TimeGrid, Floats]:
+    """The grid of the answer "setting", and increments by event time on it. A stratum may have no events."""
+    on_grid = np.zeros((len(hazard), len(setting["events"])))
+    on_grid[:, setting["events"] > 0] = hazard
+    return TimeGrid(setting["cuts"], setting["stratum_starts"], setting["follow_up"], True), on_grid
 
 
 def as_offset(offset: Any, patients: pd.Index, draws: int) -> Floats:

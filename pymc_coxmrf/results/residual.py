@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pymc_coxmrf._typing import Floats, Ints
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.baseline.timeline import Process
 from pymc_coxmrf.results.prediction import Prediction
 
@@ -42,16 +42,14 @@ class ResidualPrediction(Prediction):
             self.process.mean(np.minimum(times, self.grid.cuts[-1]))[:, None], posterior.shape
         )
 
-    def _cumulative_hazards(self, times: Floats) -> Iterator[tuple[Ints, int, Floats]]:
-        baselines = self._baseline(times, 0)
-        for rows, _, risks in self._blocks():
-            weights, rates = self._mixture(risks)
-            for column, baseline in enumerate(baselines):
-                # Relative to the lowest node, so that the sum cannot underflow and is 1 at time 0.
-                lowest, total = rates[0] * baseline, np.zeros_like(risks)
-                for weight, rate in zip(weights, rates, strict=True):
-                    total += weight * np.exp(lowest - rate * baseline)
-                yield rows, column, lowest - np.log(total / sum(weights))
+    def _scaled(self, risks: Floats, baselines: Floats) -> Iterator[Floats]:
+        weights, rates = self._mixture(risks)
+        for baseline in baselines:
+            # Relative to the lowest node, so that the sum cannot underflow and is 1 at time 0.
+            lowest, total = rates[0] * baseline, np.zeros_like(risks)
+            for weight, rate in zip(weights, rates, strict=True):
+                total += weight * np.exp(lowest - rate * baseline)
+            yield lowest - np.log(total / sum(weights))
 
     def _halving_baselines(self, risks: Floats) -> Floats:
         weights, rates = self._mixture(risks)
@@ -65,8 +63,8 @@ class ResidualPrediction(Prediction):
                 break
         return level
 
-    def _times_at(self, levels: Floats, curve: Floats, knots: Floats) -> Floats:
+    def _times_at(self, levels: Floats, curves: Floats, knots: Floats) -> Floats:
         if self.process is None:
-            return super()._times_at(levels, curve, knots)
+            return super()._times_at(levels, curves, knots)
         times = self.process.time_of(levels)
         return np.where(times <= knots[-1], times, np.inf)

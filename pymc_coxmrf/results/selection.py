@@ -1,7 +1,5 @@
 """Estimates for each feature, and the rules that select among them."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -9,14 +7,17 @@ from numpy.typing import ArrayLike
 
 from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.io.graphs.names import gene_keys
-from pymc_coxmrf.mrf.fixed_prior import PriorSample
 from pymc_coxmrf.sampling.diagnostics import monte_carlo_error
 from pymc_coxmrf.sampling.draws import flat
-from pymc_coxmrf.study.graph.pairing import feature_genes
 
 DEFAULT_LEVELS = {"mpm": 0.5, "fdr": 0.1, "ci": 0.95, "snc": 0.5}
 _COLUMNS_AT_ONCE = 1000
+
+
+def draws_of(posterior: xr.Dataset, name: str) -> Floats:
+    """One row per draw, with no columns if the model has no such variable."""
+    count = posterior.sizes["chain"] * posterior.sizes["draw"]
+    return flat(posterior[name]) if name in posterior else np.zeros((count, 0))
 
 
 def inclusion_probabilities(posterior: xr.Dataset) -> Floats:
@@ -73,41 +74,6 @@ def bayes_factors(posterior: ArrayLike, prior: ArrayLike, draws: int) -> Floats:
     ceiling = draws / (draws + 3)
     after, before = np.minimum(posterior, ceiling), np.clip(prior, np.finfo(float).tiny, ceiling)
     return np.asarray(after * (1 - before) / ((1 - after) * before))
-
-
-def members_of(features: pd.DataFrame, genes: Iterable[str]) -> Bools:
-    """The features that have one of these names, or that measure one of these genes."""
-    wanted = [genes] if isinstance(genes, str) else list(genes)
-    members = np.array(features.index.isin(wanted))
-    named = feature_genes(features)
-    members[named["feature"][named["key"].isin(gene_keys(pd.Series(wanted, dtype="str")))]] = True
-    return members
-
-
-def set_evidence(posterior: xr.Dataset, members: Bools, prior: PriorSample | None) -> dict[str, float]:
-    """The probability, before and after the data, that any of the members is included."""
-    if prior is None:
-        raise InputError("Gene sets need a model whose indicators are sampled.")
-    counts, prior_counts = (
-        flat(posterior["gamma"])[:, members].sum(axis=1),
-        prior.draws[:, members].sum(axis=1),
-    )
-    # Few prior draws hit a small set, so they are used only to say how often its members come together.
-    # The expected count is known far better.
-    expected = prior.inclusion[members].sum()
-    chance = float(np.mean(prior_counts > 0))
-    if chance < 0.5:
-        together = (prior_counts.sum() + 1) / ((prior_counts > 0).sum() + 1)
-        chance = min(max(expected / together, prior.inclusion[members].max()), 1.0)
-    pip = np.mean(counts > 0)
-    return {
-        "features": int(members.sum()),
-        "pip": pip,
-        "prior_pip": chance,
-        "bayes_factor": float(bayes_factors(pip, chance, len(counts))),
-        "included": counts.mean(),
-        "prior_included": expected,
-    }
 
 
 def most_visited(posterior: xr.Dataset, top: int) -> pd.DataFrame:

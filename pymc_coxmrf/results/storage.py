@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy.sparse import csr_array
 
@@ -13,12 +14,14 @@ from pymc_coxmrf.baseline.timeline import Process
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.mrf.fixed_prior import MRFPrior, PriorSample
+from pymc_coxmrf.results.answers import Answer
 from pymc_coxmrf.results.context import Context
+from pymc_coxmrf.results.selection import draws_of, mpm_coefficients
 from pymc_coxmrf.study.grid import TimeGrid
 from pymc_coxmrf.study.recipe import Recipe
 
-FORMAT_VERSION = 1
-_GROUP = "coxmrf"
+FORMAT_VERSION = 2
+_GROUP, _SIGNATURE = "coxmrf", "signature"
 # The context's fields that are kept beside the run's settings, by their names in the file.
 _FACTS = {name: name for name in ("model", "patients", "events", "versions", "process", "unscaled")}
 _FACTS |= {"priors": "prior_notes", "steps": "step_notes"}
@@ -29,10 +32,21 @@ def check_destination(path: FilePath) -> None:
         raise InputError(f"Cannot save to {path}: it must be a file in a folder that exists.")
 
 
-def write(path: Path, idata: xr.DataTree, context: Context) -> None:
+def write(path: Path, idata: xr.DataTree, context: Context, answers: dict[str, Answer]) -> None:
     tree = idata.copy(deep=False)
-    tree.attrs = tree.attrs | {"coxmrf_format": FORMAT_VERSION}
     tree[_GROUP] = _to_tree(context)
+    tree[f"{_GROUP}/answers"] = xr.DataTree.from_dict(
+        {name: _stored(answer) for name, answer in answers.items()}
+    )
+    _write(path, tree)
+
+
+def write_signature(path: Path, recipe: Recipe, arrays: dict[str, Any]) -> None:
+    _write(path, xr.DataTree.from_dict({"recipe": recipe.to_tree(), _SIGNATURE: _stored(arrays)}))
+
+
+def _write(path: Path, tree: xr.DataTree) -> None:
+    tree.attrs = tree.attrs | {"coxmrf_format": FORMAT_VERSION}
     # Indicators are nearly all zeros; other draws do not compress.
     packed = {"zlib": True, "complevel": 1}
     encoding = {
@@ -47,7 +61,7 @@ def write(path: Path, idata: xr.DataTree, context: Context) -> None:
         (Path(folder) / "fit.nc").replace(path)
 
 
-def read(path: Path) -> tuple[xr.DataTree, Context]:
+def read(path: Path) -> xr.DataTree:
     try:
         with xr.open_datatree(path, engine="h5netcdf") as opened:
             tree = opened.load()
@@ -56,13 +70,61 @@ def read(path: Path) -> tuple[xr.DataTree, Context]:
     version = tree.attrs.pop("coxmrf_format", None)
     if version is None:
         raise InputError(f"{path} is a netCDF file, but not one that Fit.save wrote.")
-    if version != FORMAT_VERSION:
+    if version not in (1, FORMAT_VERSION):
         raise InputError(
-            f"{path} has format {version}, and this version reads format {FORMAT_VERSION}. Upgrade it."
+            f"{path} has format {version}, and this version reads up to format {FORMAT_VERSION}. Upgrade it."
         )
-    context = _from_tree(tree[_GROUP])
+    return tree
+
+
+def holds_signature(tree: xr.DataTree) -> bool:
+    return _GROUP not in tree.children and _SIGNATURE in tree.children
+
+
+def as_signature(tree: Any) -> tuple[Recipe, Any]:
+    return Recipe.from_tree(tree["recipe"]), _restored(tree[_SIGNATURE])
+
+
+def as_fit(tree: Any) -> tuple[xr.DataTree, Context, dict[str, Answer]]:
+    group = tree[_GROUP]
+    if "mpm_hazard" in group:
+        answers = _answers_of_format_1(tree["posterior"].to_dataset(), group["mpm_hazard"].to_numpy())
+    else:
+        answers = {name: _restored(node) for name, node in group["answers"].children.items()}
+    context = _from_tree(group)
     del tree[_GROUP]
-    return tree, context
+    return tree, context, answers
+
+
+def _answers_of_format_1(posterior: xr.Dataset, hazard: Any) -> dict[str, Answer]:
+    """Its median probability model has the whole model's coefficients, and in Lee's model its residual."""
+    model = {
+        "mandatory": draws_of(posterior, "mandatory").mean(axis=0),
+        "hazard": hazard,
+        "on_fit_grid": True,
+    }
+    model["beta"] = mpm_coefficients(posterior) if "beta" in posterior else np.zeros(0)
+    if "sigma2" in posterior:
+        model["sigma"] = np.sqrt(draws_of(posterior, "sigma2").mean(keepdims=True))
+    return {"median_model": model}
+
+
+def _stored(answer: Answer) -> xr.Dataset:
+    if isinstance(answer, dict):
+        return _arrays(**answer)
+    columns = answer.reset_index(names="_label").items()
+    variables = {
+        name: ("row", column.to_numpy(object if column.dtype.kind == "O" else None))
+        for name, column in columns
+    }
+    return xr.Dataset(variables, attrs={"index": json.dumps(answer.index.name)})
+
+
+def _restored(node: xr.DataTree) -> Answer:
+    arrays = {str(name): values.to_numpy() for name, values in node.data_vars.items()}
+    if "index" not in node.attrs:
+        return arrays
+    return pd.DataFrame(arrays).set_index("_label").rename_axis(json.loads(node.attrs["index"]))
 
 
 def _arrays(attrs: dict[str, Any] | None = None, **arrays: Any) -> xr.Dataset:
@@ -89,7 +151,7 @@ def _to_tree(context: Context) -> xr.DataTree:
     facts = {key: getattr(context, field) for key, field in _FACTS.items()}
     text = {"settings": json.dumps(facts | dict(context.settings)), "account": json.dumps(context.account)}
     groups: dict[str, Any] = {
-        "/": _arrays(text | {"has_offset": int(context.has_offset)}, mpm_hazard=context.mpm_hazard),
+        "/": _arrays(text | {"has_offset": int(context.has_offset)}),
         "recipe": context.recipe.to_tree(),
         "grid": _arrays(
             {"grouped": int(grid.grouped)},
@@ -133,7 +195,6 @@ def _from_tree(tree: Any) -> Context:
         account=tuple(json.loads(tree.attrs["account"])),
         prior=prior,
         prior_sample=sample,
-        mpm_hazard=tree["mpm_hazard"].to_numpy(),
         has_offset=bool(tree.attrs["has_offset"]),
         settings=settings,
     )

@@ -48,6 +48,8 @@ class Study:
     positions: Floats
     account: tuple[str, ...]
     intervals: Intervals = None
+    # The study before its features were screened by the outcome, if they were.
+    unscreened: "Study | None" = None
 
     @property
     def patients(self) -> pd.Index:

@@ -28,7 +28,20 @@ def test_results_stay_finite(name):
     frame = AWKWARD[name](cohort([1, 0, 0, 0.5], 60))
     fit = cm.fit(frame, **OUTCOME, mandatory="x3", draws=300, **QUIET)
     curves = fit.predict_survival(frame, [frame["time"].median()])
-    for result in (fit.summary(), fit.mandatory_summary(), curves, fit.idata.log_likelihood["outcome"]):
+    tables = [
+        fit.summary(),
+        fit.mandatory_summary(),
+        fit.omics_signal(),
+        # A copy of the mandatory covariate has no hazard ratio beside it.
+        fit.markers().drop(frame.columns[frame.eq(frame["x3"], axis=0).all()], errors="ignore"),
+        fit.signature().summary(),
+    ]
+    assert not fit.answers.failures
+    for result in (
+        *(one.select_dtypes("number") for one in tables),
+        curves,
+        fit.idata.log_likelihood["outcome"],
+    ):
         assert np.isfinite(np.asarray(result, dtype=float)).all()
     assert fit.diagnostics["r_hat"].max() < 1.2
 

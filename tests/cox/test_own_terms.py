@@ -72,15 +72,6 @@ def test_a_slab_that_pm_do_has_made_narrower_than_the_spike():
         brief(pm.do(model, {"tau": 0.0}))
 
 
-def test_the_median_model_keeps_a_baseline_that_another_term_informs():
-    with small_model() as model:
-        pm.Potential("own", -100.0 * model["h"].sum())
-    fit = brief(model)
-    np.testing.assert_allclose(
-        fit.context.mpm_hazard, fit.idata.posterior["h"].mean(["chain", "draw"]), 1e-4, 1e-9
-    )
-
-
 def test_an_observed_hyperparameter_is_not_redrawn_for_the_prior():
     with pm.Model() as model:
         small_model(priors={"a": pm.Normal("a", -1.5, 0.001), "b": pm.Uniform("b", 0, 3)})

@@ -30,5 +30,7 @@ def frame():
 def fit(frame, tmp_path_factory):
     """Loaded from a file, so that nothing can lean on the model."""
     path = tmp_path_factory.mktemp("fit") / "fit.nc"
-    cm.fit(frame, **OUTCOME, graph=clique(4, 30), mandatory="age_days", draws=500, **QUIET).save(path)
+    fit = cm.fit(frame, **OUTCOME, graph=clique(4, 30), mandatory="age_days", draws=500, **QUIET)
+    fit.gene_sets(["x0"])
+    fit.save(path)
     return cm.load(path)

@@ -20,7 +20,8 @@ def scores(fit, frame):
 
 @pytest.mark.parametrize("name", sorted(set(cm.plots.__all__) - {"trace", *OF_SPLITS}))
 def test_draws_on_the_axes_given_whatever_the_names(name, fit, frame, scores):
-    special = {"survival": [fit, frame], "heatmap": [fit, frame]}
+    special = {"survival": [fit, frame], "heatmap": [fit, frame], "gene_sets": [fit, {ODD: ["x0"]}]}
+    special["signature"] = [fit.signature(3)]
     arguments = (special | {name: [scores] for name in ("brier", "calibration", "risk_groups")}).get(
         name, [fit]
     )
@@ -42,13 +43,31 @@ def test_inclusion_shows_the_summary_and_spans_the_rest(fit):
 
 def test_forest_is_per_unit_or_per_sd(fit):
     ax = cm.plots.forest(fit, [ODD, "x0"], level=0.8)
-    expected = pd.concat([fit.summary(0.8).loc[[ODD, "x0"]], fit.mandatory_summary(0.8)])
+    features, mandatory = fit.summary(0.8).loc[[ODD, "x0"]], fit.mandatory_summary(0.8)
+    expected = np.vstack(
+        [features.filter(like="hr_if_included"), mandatory[["hazard_ratio", "hr_lower", "hr_upper"]]]
+    )
     assert row_names(ax) == [ODD, "x0", "age_days"]
-    assert_allclose(part(ax, "ratio").get_offsets()[:, 0], expected["hazard_ratio"])
-    assert_allclose(np.array(part(ax, "interval").get_segments())[..., 0], expected[["hr_lower", "hr_upper"]])
-    assert_allclose(part(ax, "included").get_xdata(), expected["hazard_ratio_mpm"])
+    assert_allclose(part(ax, "ratio").get_offsets()[:, 0], expected[:, 0])
+    assert_allclose(np.array(part(ax, "interval").get_segments())[..., 0], expected[:, 1:])
+    assert_allclose(part(ax, "clinical").get_xdata(), [np.nan, np.nan, *mandatory["clinical_hr"]])
     ax = cm.plots.forest(fit, [ODD, "x0"], per="sd")
-    assert_allclose(part(ax, "ratio").get_offsets()[:, 0], np.exp(expected["beta_mean"]))
+    assert_allclose(
+        part(ax, "ratio").get_offsets()[:, 0], np.exp([*features["beta_mpm"], *mandatory["beta_mean"]])
+    )
+
+
+def test_the_findings_plots_show_their_tables(fit, frame):
+    assert_allclose(part(cm.plots.omics_signal(fit), "sd").get_offsets()[:, 0], fit.omics_signal()["sd"])
+    heights = part(cm.plots.markers(fit), "markers").get_offsets()[::-1, 1]
+    assert_allclose(10**-heights, fit.markers()["p_value"])
+    ax = cm.plots.credible_sets(fit)
+    assert set(row_names(ax)) == {"x0", ODD}
+    assert_allclose(part(ax, "prior").get_xdata(), fit.credible_sets()["prior_probability"])
+    signature, patient = fit.signature(["x0"], training=frame), frame["time"].idxmax()
+    ax = cm.plots.survival(fit, frame, pd.Series({patient: "one"}), signature=signature)
+    times, curve = part(ax, "model").get_data()
+    assert_allclose(curve[:50], signature.predict_survival(frame.loc[[patient]], times[:50]).iloc[0])
 
 
 def test_pathway_uses_the_maps_coordinates_and_hides_no_selected_feature(fit):

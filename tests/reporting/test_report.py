@@ -8,8 +8,9 @@ from defusedxml.ElementTree import fromstring
 from scipy.sparse import csr_array
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.reporting import numbers, report
+from pymc_coxmrf.reporting import report
 from pymc_coxmrf.reporting.spreadsheets import write_csv
+from pymc_coxmrf.results import numbers
 from tests.reporting.conftest import ODD
 from tests.reporting.drawn import varied, without_indicators
 
@@ -35,7 +36,8 @@ def text_of(tmp_path, monkeypatch):
 
 
 def test_findings_and_table_are_the_summarys(page, fit):
-    assert words(page, ".lead").startswith("2 features of 30 were selected")
+    assert words(page, ".lead").startswith("The features add to the clinical model (p ≤ 0.001)")
+    assert page.select(".lead")[1].get_text().startswith("2 features of 30")
     rows, summary = page.select("#all tbody tr"), fit.summary()
     assert [row.th.get_text() for row in rows] == list(summary.index)
     columns = ["pip", "pip_mcse", "prior_pip", "bayes_factor", "hazard_ratio", "beta_mean"]

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.util import Surv
 
 import pymc_coxmrf as cm
 from tests.problems import OUTCOME, QUIET, cohort
@@ -32,9 +34,12 @@ def test_curves_and_bands_summarise_the_posterior(fit, frame, new):
     assert list(curves.columns) == TIMES
     np.testing.assert_allclose(curves, draws.mean(axis=0))
     np.testing.assert_allclose(prediction.cumulative_hazard(TIMES), -np.log(draws).mean(axis=0), atol=1e-12)
-    np.testing.assert_allclose(
-        prediction.survival_band(TIMES, 0.8), np.quantile(draws, [0.1, 0.9], 0, method="nearest")
-    )
+    lower, upper = prediction.survival_band(TIMES, 0.8)
+    np.testing.assert_allclose(upper, np.quantile(draws, 0.9, 0, method="nearest"))
+    # The lower limit allows for one more event, among hundreds.
+    allowance = np.quantile(draws, 0.1, 0, method="nearest") - lower.to_numpy()
+    assert ((allowance > 0) == (np.array(TIMES) > 0)).all()
+    assert allowance.max() < 0.02
     np.testing.assert_allclose(fit.predict_risk(new), risk.mean(axis=0))
     np.testing.assert_allclose(prediction.risk_band(), np.quantile(risk, [0.025, 0.975], 0, method="nearest"))
 
@@ -57,11 +62,32 @@ def test_the_median_models_baseline_fits_its_own_coefficients():
     own = prediction.cumulative_hazard(at).to_numpy()[np.arange(500), frame["time"].rank().astype(int) - 1]
     # Breslow's baseline makes the expected events add up to the observed.
     assert own.sum() == pytest.approx(frame["event"].sum(), rel=0.03)
-    scaled = (frame - frame.mean()) / frame.std()
-    beta = fit.summary()["beta_mpm"]
-    np.testing.assert_allclose(prediction.risk(), scaled[beta.index] @ beta)
+    assert fit.select() == ["x0"]
+    alone = CoxPHSurvivalAnalysis().fit(frame[["x0"]], Surv.from_dataframe("event", "time", frame))
+    np.testing.assert_allclose(prediction.risk(), (frame["x0"] - frame["x0"].mean()) * alone.coef_, rtol=0.02)
     with pytest.raises(cm.InputError, match="without bands"):
         prediction.risk_band()
+
+
+@pytest.mark.parametrize("fitter", [cm.fit, cm.fit_gprior])
+def test_with_nothing_selected_the_median_model_is_the_clinical_model(fitter):
+    frame = cohort([0.8, *np.zeros(20)], 150)
+    fit = fitter(frame, **OUTCOME, mandatory="x0", draws=100, **QUIET)
+    assert not fit.select()
+    cox = CoxPHSurvivalAnalysis().fit(frame[["x0"]], Surv.from_dataframe("event", "time", frame))
+    expected = [curve([0.2, 1]) for curve in cox.predict_survival_function(frame[["x0"]])]
+    np.testing.assert_allclose(fit.predict_survival(frame, [0.2, 1], method="mpm"), expected, atol=0.002)
+    assert fit.mandatory_summary().loc["x0", "clinical_hr"] == pytest.approx(np.exp(cox.coef_[0]), rel=0.002)
+
+
+def test_before_the_first_event_the_band_is_the_exact_poisson_limit():
+    frame = cohort([0.0], 200)
+    frame["time"] += 1
+    fit = cm.fit(frame, **OUTCOME, draws=500, **QUIET)
+    for model in fit, fit.signature(1):
+        lower, upper = model.predict(pd.DataFrame({"x0": [0.0]})).cumulative_hazard_band([0.5])
+        assert lower.iloc[0, 0] == 0
+        assert upper.iloc[0, 0] == pytest.approx(-np.log(0.025) / 200, rel=0.11)
 
 
 @pytest.mark.parametrize("intervals", [None, 5])

@@ -9,6 +9,7 @@ from tests.problems import OUTCOME, QUIET, table
 
 
 def test_a_loaded_fit_gives_the_same_answers(fit, frame, tmp_path):
+    fit.gene_sets(["x1", "x2"])
     fit.save(tmp_path / "fit.nc")
     loaded = cm.load(tmp_path / "fit.nc")
     assert loaded.model is None
@@ -18,6 +19,12 @@ def test_a_loaded_fit_gives_the_same_answers(fit, frame, tmp_path):
     for answer in (
         lambda fit: fit.summary(),
         lambda fit: fit.gene_sets(["x1", "x2"]),
+        lambda fit: fit.mandatory_summary(),
+        lambda fit: fit.omics_signal(0.8),
+        lambda fit: fit.markers(0.8),
+        lambda fit: fit.credible_sets(),
+        lambda fit: fit.signature(3).summary(),
+        lambda fit: fit.predict(frame).survival_band([0.3, 1])[0],
         lambda fit: fit.phase_diagram([0.1]),
         lambda fit: fit.predict_survival(frame, [0.3, 1]),
         lambda fit: fit.predict_survival(frame, [0.3, 1], method="mpm"),
@@ -65,6 +72,8 @@ def test_files_of_every_format_give_the_answers_that_they_gave(path, tmp_path):
     answers = {"summary": fit.summary(), "survival": fit.predict_survival(SAVED / "patients.csv", [0.2, 1])}
     for name, answer in answers.items():
         recorded = pd.read_csv(path.with_suffix(f".{name}.csv"), index_col=0)
-        pd.testing.assert_frame_equal(answer.rename(columns=str), recorded, check_names=False)
+        pd.testing.assert_frame_equal(
+            answer.rename(columns=str)[recorded.columns], recorded, check_names=False
+        )
     cm.report(fit, tmp_path / "report.html")
     assert "TP53" in (tmp_path / "report.html").read_text(encoding="utf-8")

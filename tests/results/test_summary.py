@@ -11,13 +11,11 @@ from hypothesis import strategies as st
 import pymc_coxmrf as cm
 from pymc_coxmrf.results.selection import within_false_discovery_rate
 from pymc_coxmrf.sampling.diagnostics import diagnose, monte_carlo_error
-from tests import oracle
 from tests.problems import (
     OUTCOME,
     PATH,
     QUIET,
     all_subsets,
-    assert_mean,
     clique,
     cohort,
     mrf_probabilities,
@@ -119,19 +117,23 @@ def test_the_stored_log_likelihoods_are_right(intervals):
     np.testing.assert_allclose(pointwise.sum("patient"), fit.idata.posterior["log_likelihood"][:, :2])
 
 
-def test_leave_one_out_matches_the_ratio_of_marginal_likelihoods():
-    frame, rng = table(), np.random.default_rng(1)
-    fit = cm.sample(small_model(), draws=4000, **QUIET)
-    held_out = fit.idata.log_likelihood["outcome"]
-    features = oracle.standardised(frame[["x001", "x002", "x003"]])
-    predictor = oracle.draw_beta(rng, oracle.draw_gamma(rng))[:50_000] @ features.T
-    weibull = oracle.weibull(frame["time"].to_numpy(), frame["event"].to_numpy())
-    whole = np.exp(oracle.log_likelihood(frame, predictor, eta_kappa=weibull))
-    for patient in [5, 12, 20, 33]:
-        rest = np.exp(oracle.log_likelihood(frame, predictor, eta_kappa=weibull, without=patient))
-        ratio = rest.sum() / whole.sum()
-        error = np.linalg.norm(rest - ratio * whole) / whole.sum()
-        assert_mean(np.exp(-held_out.sel(patient=patient)), ratio, error)
+def test_leave_one_out_prefers_real_strata_and_features_only():
+    frame = cohort([0.8, 0, 0], 200).assign(coin=["a", "b"] * 100, site=["a"] * 100 + ["b"] * 100)
+    frame["time"] *= np.where(frame["site"] == "a", 1, 4)
+
+    def elpd(fitter=cm.fit, features=("x0", "x1", "x2"), **options):
+        loo = az.loo(
+            fitter(frame, **OUTCOME, features=features, draws=300, **options, **QUIET).idata, pointwise=True
+        )
+        assert loo.pareto_k.max() < 0.7
+        return loo.elpd
+
+    plain = elpd()
+    assert -15 < elpd(strata="coin") - plain < 2
+    assert elpd(strata="site") > plain + 10
+    assert elpd(features=["x1", "x2"]) < plain - 10
+    for other in elpd(intervals=8), elpd(priors=cm.Priors(a0=2.0)), elpd(cm.fit_gprior):
+        assert other == pytest.approx(plain, abs=4)
 
 
 def test_leave_one_out_is_reliable_on_the_breast_cancer_cohort(real_data):

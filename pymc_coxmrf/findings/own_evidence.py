@@ -1,0 +1,101 @@
+"""What the data say of each feature given all the others: its effect if included, and the evidence for that.
+
+The draws tell where a feature is included often enough. For the rest, the other coefficients are integrated
+out as normals with their posterior mean squares as prior variances, which leaves one dimension to integrate.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from pymc_coxmrf._typing import Floats
+from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.findings.blocks import blocks
+from pymc_coxmrf.findings.clinical import centre_within
+from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood
+from pymc_coxmrf.findings.posterior import Posterior
+from pymc_coxmrf.findings.skewed_curve import SkewedCurve
+
+# The largest matrix to invert. Beyond it, the features with the smallest effects count as noise by patient.
+_MOST_DIMENSIONS = 2500
+_FLAT_VARIANCE = 100.0
+
+
+def own_evidence(posterior: Posterior) -> dict[str, Floats]:
+    """The fields of each coefficient's `SkewedCurve` with all other coefficients free, and of its `Slab`."""
+    posterior.require_plain_effects()
+    if posterior.slab is None:
+        raise InputError("The coefficients' prior is no spike and slab.")
+    features, clinical = posterior.study.features, posterior.clinical
+    expected = posterior.likelihoods.expected.mean(axis=1)
+    at = PartialLikelihood(clinical.risk_sets, posterior.likelihoods.predictor.mean(axis=1))
+    variances = np.einsum("ij,ij->j", posterior.beta, posterior.beta, dtype=float) / len(posterior.beta)
+    shared = _shared_information(posterior, at, variances)
+    raw, third = np.zeros((2, features.shape[1]))
+    for block in blocks(features.shape[1], len(expected)):
+        raw[block], third[block] = at.own_derivatives(features[clinical.outcome.subject, block])
+    # Its own prior variance is among those that were integrated out, and is taken back here.
+    information = np.minimum(shared / np.maximum(1 - variances * shared, 1e-9), raw)
+    score = clinical.total_by_patient(clinical.outcome.event - expected) @ features
+    score += information * posterior.mean_beta
+    raw = np.maximum(raw, 1e-12)
+    skew = third / raw * (information / raw) ** POWER
+    # A curve that rose without end would be no likelihood.
+    skew /= np.maximum(1, -skew * score / np.maximum(information, 1e-12))
+    return SkewedCurve(score, information, skew)._asdict() | posterior.slab._asdict()
+
+
+POWER = 1
+
+
+def _shared_information(posterior: Posterior, at: PartialLikelihood, variances: Floats) -> Floats:
+    """xᵀ(H⁻¹ + X·diag(v)·Xᵀ + σ²I)⁻¹x for each feature x, with the covariates among the columns X."""
+    features, clinical = posterior.study.features, posterior.clinical
+    rows, covariates, subject = len(clinical.outcome), clinical.covariates, clinical.outcome.subject
+    noise = 0.0 if posterior.residual_sd is None else float(np.mean(posterior.residual_sd**2))
+    result = np.zeros(len(variances))
+    if rows <= min(len(variances), _MOST_DIMENSIONS):
+        kernel = _FLAT_VARIANCE * covariates @ covariates.T + noise * np.eye(rows)
+        for block in blocks(len(variances), min(rows, 200)):
+            scaled = features[subject, block] * np.sqrt(variances[block])
+            kernel += scaled @ scaled.T
+        middle = np.linalg.solve(
+            np.eye(rows) + at.information_times(kernel), at.information_times(np.eye(rows))
+        )
+        for block in blocks(len(variances), min(rows, 200)):
+            x = features[subject, block]
+            result[block] = np.einsum("ij,ij->j", x, middle @ x)
+        return np.maximum(result, 0)
+
+    leading, rest = np.split(np.argsort(-variances), [_MOST_DIMENSIONS])
+    # Noise by patient damps each one's weight, which is exact for the diagonal of H.
+    damping = (1 + (noise + variances[rest].sum()) * at.expected[:, None]) ** -0.5
+
+    def damped(columns: Floats) -> Floats:
+        weights = at.expected * damping[:, 0] ** 2 + 1e-12
+        return np.asarray(damping * centre_within(clinical.outcome.stratum, columns, weights))
+
+    scaled = features[:, leading][subject] * np.sqrt(variances[leading])
+    others = damped(np.column_stack([np.sqrt(_FLAT_VARIANCE) * covariates, scaled]))
+    weighted = at.information_times(others)
+    root = np.linalg.inv(np.linalg.cholesky(np.eye(others.shape[1]) + others.T @ weighted))
+    for block in blocks(len(variances), min(rows, 200)):
+        x = damped(features[subject, block])
+        result[block] = at.own_information(x) - ((root @ (weighted.T @ x)) ** 2).sum(axis=0)
+    # The rest were not integrated out one by one, so there is nothing of their own to take back.
+    result[rest] /= 1 + variances[rest] * result[rest]
+    return np.maximum(result, 0)
+
+
+def counted_bayes_factors(gamma: Floats, a: Floats, couplings: csr_array) -> Floats:
+    """E[γ/odds]/E[1 − γ] under prior log-odds a + 2·couplings·γ.
+
+    With next to no draws that leave it out, this is a lower bound.
+    """
+    included = csr_array(gamma).astype(float)
+    weighted = np.zeros(gamma.shape[1])
+    for block in blocks(len(gamma), gamma.shape[1] // 10):
+        part = included[block]
+        fields = (part * (part @ couplings)).tocoo()
+        weighted += part.sum(axis=0) + np.bincount(fields.col, np.expm1(-2 * fields.data), len(weighted))
+    excluded = len(gamma) - included.sum(axis=0)
+    return np.asarray(np.maximum(weighted, 0) * np.exp(-a) / np.maximum(excluded, 3))

@@ -1,0 +1,107 @@
+"""A study with its posterior draws as plain arrays, which is all that the findings need of a model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pymc_coxmrf._typing import Floats
+from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.findings.clinical import ClinicalModel
+from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood
+from pymc_coxmrf.study.study import Study
+
+# Means over this many draws are within 5% of a posterior SD.
+_SAMPLE = 400
+
+
+class Slab(NamedTuple):
+    """A coefficient's prior: mixed normals (components × features) if included, and one normal if not."""
+
+    sds: Floats
+    weights: Floats
+    spike_sd: Floats
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Posterior:
+    """Every array has one row for each draw, chain after chain.
+
+    Attributes
+    ----------
+    gamma, slab, prior_inclusion
+        None for a model without indicators.
+    offsets
+        By row of the outcome, the predictor's other terms that a new patient would be given.
+    known_offset
+        Those terms, if they are fixed. Fitted ones have taken some of the outcome, and are not adjusted for.
+    latent, residual_sd
+        In Lee's model, each patient's log hazard W, and the SD of its residual.
+    """
+
+    study: Study
+    beta: Floats
+    mandatory: Floats
+    gamma: Floats | None = None
+    slab: Slab | None = None
+    prior_inclusion: Floats | None = None
+    offsets: Floats | None = None
+    known_offset: Floats | float = 0.0
+    latent: Floats | None = None
+    residual_sd: Floats | None = None
+    # Whether the model uses the coefficients in a way of its own, so that their units are unknown.
+    unscaled: bool = False
+
+    @cached_property
+    def clinical(self) -> ClinicalModel:
+        return ClinicalModel(self.study.outcome, self.study.covariates, self.known_offset)
+
+    @cached_property
+    def mean_offset(self) -> Floats | float:
+        return 0.0 if self.offsets is None else self.offsets.mean(axis=0)
+
+    @property
+    def sample(self) -> slice:
+        """Enough of the draws for a mean."""
+        return slice(None, None, -(-len(self.beta) // _SAMPLE))
+
+    @property
+    def unscreened(self) -> Study:
+        """The study to test. Features that were screened by the outcome would pass any test."""
+        return self.study.unscreened or self.study
+
+    @cached_property
+    def pip(self) -> Floats:
+        return np.full(self.beta.shape[1], np.nan) if self.gamma is None else self.gamma.mean(axis=0)
+
+    def require_plain_effects(self) -> None:
+        if self.unscaled or not self.beta.shape[1]:
+            raise InputError("This needs a model with features, whose predictor holds study.features @ beta.")
+
+    @cached_property
+    def mean_beta(self) -> Floats:
+        return np.asarray(self.beta.mean(axis=0, dtype=float))
+
+    @cached_property
+    def omics_risk(self) -> Floats:
+        """The features' part of each patient's log hazard, less what the covariates explain of it."""
+        return self.clinical.unexplained(self.study.features @ self.mean_beta)
+
+    def predictors(self, draws: slice) -> Floats:
+        """Draws × rows of the linear predictor, without the residuals of Lee's model."""
+        by_patient = self.beta[draws].astype(float) @ self.study.features.T
+        total = by_patient[:, self.clinical.outcome.subject] + self.mandatory[draws] @ self.study.covariates.T
+        return np.asarray(total if self.offsets is None else total + self.offsets[draws])
+
+    @cached_property
+    def likelihoods(self) -> PartialLikelihood:
+        """The partial likelihood at each log hazard of the `sample`, as columns."""
+        hazards = self.predictors(self.sample) if self.latent is None else self.latent[self.sample]
+        return PartialLikelihood(self.clinical.risk_sets, np.ascontiguousarray(hazards.T))
+
+    @cached_property
+    def mean_predictor(self) -> Floats:
+        study = self.study
+        by_row = (study.features @ self.mean_beta)[self.clinical.outcome.subject]
+        return np.asarray(by_row + study.covariates @ self.mandatory.mean(axis=0) + self.mean_offset)

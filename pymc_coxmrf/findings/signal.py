@@ -1,0 +1,96 @@
+"""Whether the features add anything to the clinical model, and how much."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from pymc_coxmrf._typing import Floats, Ints
+from pymc_coxmrf.findings.blocks import blocks
+from pymc_coxmrf.findings.clinical import ClinicalModel, centre_within
+from pymc_coxmrf.findings.posterior import Posterior
+
+PERMUTATIONS = 999
+ALL = "all"
+# Residuals change places only among patients of like clinical risk, since their spread depends on it.
+_PEERS, _MOST_GROUPS = 30, 10
+
+
+def omics_signal(posterior: Posterior) -> pd.DataFrame:
+    """By layer, a `p_value` and draws of the `sd` over patients of its log hazard beyond the covariates'."""
+    posterior.require_plain_effects()
+    study, clinical, tested = posterior.study, posterior.clinical, posterior.unscreened
+    p_values = signal_tests(clinical, tested.features, layers_of(tested.recipe.features))
+    beta, layers = posterior.beta[posterior.sample], layers_of(study.recipe.features)
+    parts = {name: np.zeros((len(study.features), len(beta))) for name in p_values.index}
+    for name, columns in layers.items():
+        for block in blocks(len(columns), 100):
+            part = study.features[:, columns[block]] @ beta[:, columns[block]].T
+            for total in {name, ALL}:
+                parts[total] += part
+    sizes = [
+        pd.DataFrame({"sd": clinical.unexplained(part).std(axis=0), "p_value": p_values[name]})
+        for name, part in parts.items()
+    ]
+    return pd.concat(sizes, keys=list(parts)).droplevel(1)
+
+
+def layers_of(terms: pd.DataFrame) -> dict[str, Ints]:
+    """Each layer's features. Those of the main table are "table" beside layers, and otherwise "all"."""
+    names = terms["layer"].replace({ALL: f"{ALL} (layer)", "": "table" if terms["layer"].any() else ALL})
+    return dict(names.groupby(names, sort=False).indices)
+
+
+def signal_tests(clinical: ClinicalModel, features: Floats, layers: dict[str, Ints]) -> pd.Series:
+    """Permutation p-values for all features, and for each layer's, on the clinical model's residuals.
+
+    Goeman's global statistic finds many small effects, and the largest score a few large ones. The test takes
+    the more extreme of them, and over all features the most extreme of any layer.
+    """
+    residuals = _permuted_residuals(clinical)
+    evidence = {name: _evidence(clinical, features, columns, residuals) for name, columns in layers.items()}
+    evidence = {ALL: np.array([*evidence.values()]).max(axis=0), **evidence}
+    return pd.Series({name: np.mean(values >= values[0] - 1e-9) for name, values in evidence.items()})
+
+
+def _permuted_residuals(clinical: ClinicalModel) -> Floats:
+    """Patients × (the residuals, then their permutations), each again free of the covariates."""
+    residuals, strata = clinical.total_by_patient(clinical.likelihood.residuals), clinical.strata
+    risk, rng = clinical.mean_by_patient(clinical.likelihood.predictor), np.random.default_rng(0)
+    sizes = np.bincount(strata)[strata]
+    place = (pd.Series(risk).groupby(strata).rank().to_numpy() - 0.5) / sizes
+    within = (place * np.clip(sizes // _PEERS, 1, _MOST_GROUPS)).astype(int)
+    peers = np.unique(strata * _MOST_GROUPS + within, return_inverse=True)[1]
+
+    order, permuted = np.argsort(peers, kind="stable"), np.empty((len(peers), PERMUTATIONS + 1), np.float32)
+    spread = (np.bincount(peers, residuals**2) / np.bincount(peers))[peers] + 1e-9
+    covariates = centre_within(strata, clinical.mean_by_patient(clinical.covariates), spread)
+    weighted = spread[:, None] * covariates
+    refit = np.linalg.pinv(covariates.T @ weighted, hermitian=True) @ covariates.T
+    for block in blocks(PERMUTATIONS + 1, len(peers)):
+        shuffled = np.empty((len(peers), block.stop - block.start))
+        shuffled[order] = residuals[np.argsort(peers + rng.random(shuffled.shape[::-1]), axis=1).T]
+        if block.start == 0:
+            shuffled[:, 0] = residuals
+        permuted[:, block] = shuffled - weighted @ (refit @ shuffled)
+    return permuted  # type: ignore[return-value]
+
+
+def _evidence(clinical: ClinicalModel, features: Floats, columns: Ints, residuals: Floats) -> Floats:
+    """For each column of residuals, the rank of its more extreme statistic among the others'."""
+    total, largest = np.zeros((2, residuals.shape[1]))
+    leverage = np.zeros(len(features))
+    for block in blocks(len(columns), min(residuals.shape[0], 500)):
+        x = clinical.unexplained(features[:, columns[block]])
+        squares = (x.T.astype(np.float32) @ residuals) ** 2
+        total += squares.sum(axis=0)
+        largest = np.maximum(largest, (squares / (squares.mean(axis=1, keepdims=True) + 1e-9)).max(axis=0))
+        leverage += (x * x).sum(axis=1)
+    # Dividing leaves only how alike the residuals of alike patients are, whatever their size.
+    statistics = np.array(
+        [total / (np.einsum("i,ij,ij->j", leverage.astype(np.float32), residuals, residuals) + 1e-9), largest]
+    )
+    # Rounded, so that permutations that change nothing tie.
+    statistics = np.round(statistics / (statistics.mean(axis=1, keepdims=True) + 1e-30), 4)
+    distance = (statistics - 1) / (statistics.std(axis=1, keepdims=True) + 1e-9)
+    # Each statistic has a permutation of the top rank; how far it stands out decides between those.
+    return np.asarray((rankdata(statistics, method="min", axis=1) + distance / 100).max(axis=0))
