@@ -66,6 +66,8 @@ def read_cells(
     source = str(path)
     content = read_bytes(as_path(path), source)
     if (table := binary.typed_columns(content, encoding, source)) is not None:
+        if not table.num_columns:
+            raise InputError(f"{source} has no columns.")
         return Cells(table, source)
     if re.match(binary.WORKBOOK, content):
         text, delimiter = binary.sheet_text(content, sheet, source), "\t"

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from typing import Any
 
 import pyarrow as pa
 
@@ -33,11 +34,12 @@ def is_series(preamble: str) -> bool:
 
 def characteristics(description: str, delimiter: str, source: str) -> pa.Table:
     """A row of text for each sample, with its accession first and a column for each key of "key: value"."""
+    lines = [line for line in description.split("\n") if line.lstrip(PADDING).startswith("!Sample_")]
+    # GEO does not escape quotation marks, but has no tabs within a cell either.
+    quoting: Any = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
     try:
-        rows = [
-            [cell.strip(PADDING) for cell in row]
-            for row in csv.reader(_lines(description), delimiter=delimiter)
-        ]
+        reader = csv.reader(lines, delimiter=delimiter, quoting=quoting)
+        rows = [[cell.strip(PADDING) for cell in row] for row in reader]
     except csv.Error as error:
         raise InputError(f"Cannot read the samples' characteristics in {source}: {error}.") from error
     accessions = next((list(filter(None, row[1:])) for row in rows if row[0] == "!Sample_geo_accession"), [])
@@ -61,10 +63,6 @@ def characteristics(description: str, delimiter: str, source: str) -> pa.Table:
                 earlier = columns[key][sample]
                 columns[key][sample] = value if earlier in ("", value) else f"{earlier}; {value}"
     return pa.table(columns)
-
-
-def _lines(description: str) -> list[str]:
-    return [line for line in description.split("\n") if line.lstrip(PADDING).startswith("!Sample_")]
 
 
 def _pairs(cell: str, name: str) -> list[tuple[str, str]]:

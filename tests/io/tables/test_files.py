@@ -145,6 +145,7 @@ def test_another_column_can_show_the_decimal_mark(write):
         (lzma.compress(b"RDX3\nX\n\0\0\0\3"), r"R data file.*write\.csv"),
         (gzip.compress(tarfile.TarInfo("study/data.txt").tobuf()), "tar archive"),
         (b"$FL2 and nothing else", "as a Stata, SAS or SPSS file"),
+        (pd.DataFrame().to_parquet(), "has no columns"),
         (b"PAR1 and nothing else", "as Parquet"),
         (b"PK\x03\x04 and nothing else", "Cannot read .* not a zip file"),
     ],

@@ -3,6 +3,7 @@
 import io
 import os
 import random
+import re
 import resource
 import time
 from contextlib import suppress
@@ -39,6 +40,12 @@ PATIENTS = pd.DataFrame(index=pd.Index([*"abcdABC", "GSM1", "GSM2", "7"], name="
 
 def mutated(content, rng):
     content = bytearray(content.encode() if isinstance(content, str) else content)
+    if rng.random() < 0.5:
+        # Whole cells, which gets further into the readers than stray bytes do.
+        cells = re.split(rb"([,;\t\n])", content)
+        for _ in range(rng.choice([1, 2, 5, 10])):
+            cells[rng.randrange(0, len(cells), 2)] = rng.choice(rng.choice([cells[::2], [b"", *WORDS]]))
+        return b"".join(cells)
     for _ in range(rng.choice([1, 1, 2, 5])):
         at, other = rng.randrange(len(content) + 1), rng.randrange(len(content) + 1)
         length = rng.choice([0, 1, 1, 4, 30])

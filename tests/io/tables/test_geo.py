@@ -70,6 +70,11 @@ def test_a_series_without_values_is_a_clinical_table(write):
         cm.prepare(path, time="months", event="dead (1: yes, 0: no)", event_value=1, layers={"e": path})
 
 
+def test_a_quotation_mark_shifts_nothing(write):
+    table = cm.read_table(write(SERIES.replace('"age: 50"', '"height: 70""')))
+    assert table["months"].tolist() == [12, 2.5, 30]
+
+
 def test_a_download_that_was_cut_short(write):
     with pytest.raises(cm.InputError, match="cut short"):
         cm.read_table(write(SERIES[: SERIES.index('"0053')]))
