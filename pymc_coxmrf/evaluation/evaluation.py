@@ -9,7 +9,7 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.comparisons import HIGHER_IS_BETTER, check_comparison, paired_tests
 from pymc_coxmrf.evaluation.held_out import HeldOut
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER
-from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.io.wording import counted, listed, printable
 
 STABLE, LEADING = 0.2, 10
 # A smaller signature is suggested if its C is within this of the best.
@@ -174,15 +174,17 @@ class Evaluation(HeldOut):
 
     def __repr__(self) -> str:
         stable = self.stable()
-        return "\n".join(
-            [
-                f"{counted(len(self.splits), 'split')} of {counted(len(self.held_out), 'patient')}; "
-                f"mean scores up to time {self.horizon:.4g}",
-                self.summary.round(3).to_string(),
-                f"Selected in at least {STABLE:.0%} of the splits: {listed(stable, most=10) or 'none'}",
-                *self.describe_slope(),
-                *self._signature_lines(),
-                *self.account,
-                *self.warnings,
-            ]
+        return printable(
+            "\n".join(
+                [
+                    f"{counted(len(self.splits), 'split')} of {counted(len(self.held_out), 'patient')}; "
+                    f"mean scores up to time {self.horizon:.4g}",
+                    self.summary.round(3).to_string(),
+                    f"Selected in at least {STABLE:.0%} of the splits: {listed(stable, most=10) or 'none'}",
+                    *self.describe_slope(),
+                    *self._signature_lines(),
+                    *self.account,
+                    *self.warnings,
+                ]
+            )
         )

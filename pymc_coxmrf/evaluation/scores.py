@@ -13,7 +13,7 @@ from pymc_coxmrf.evaluation.comparisons import HIGHER_IS_BETTER, check_compariso
 from pymc_coxmrf.evaluation.held_out import HeldOut, outcome_of
 from pymc_coxmrf.evaluation.metrics import Forecast
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER
-from pymc_coxmrf.io.wording import counted
+from pymc_coxmrf.io.wording import counted, printable
 from pymc_coxmrf.study.outcome import Outcome
 
 RESAMPLES = 400
@@ -123,7 +123,7 @@ class Scores(HeldOut):
     def __repr__(self) -> str:
         size = f"{counted(self.patients, 'patient')}, {counted(self.events, 'event')}"
         heading = f"{size}; scored up to time {self.horizon:.4g}"
-        return "\n".join([heading, self.summary.round(3).to_string(), *self.describe_slope()])
+        return printable("\n".join([heading, self.summary.round(3).to_string(), *self.describe_slope()]))
 
 
 def _by_model(metric: str, test: Outcome, forecasts: Mapping[str, Forecast], grid: Floats) -> Floats:

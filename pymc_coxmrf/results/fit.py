@@ -13,6 +13,7 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.at_risk import AtRisk
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
+from pymc_coxmrf.io.wording import printable
 from pymc_coxmrf.options.study import Layers
 from pymc_coxmrf.results import display, selection, storage
 from pymc_coxmrf.results.answers import Answers
@@ -218,7 +219,7 @@ class Fit(Findings):
         return display.Overview(signal, display.headline(self.context), self.warnings, found, notes)
 
     def __repr__(self) -> str:
-        return self.overview().as_text()
+        return printable(self.overview().as_text())
 
     def _repr_html_(self) -> str:
         return self.overview().as_html()

@@ -13,7 +13,7 @@ from pymc_coxmrf.findings.at_risk import AtRisk
 from pymc_coxmrf.findings.projection import Projections
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
-from pymc_coxmrf.io.wording import counted
+from pymc_coxmrf.io.wording import counted, printable
 from pymc_coxmrf.options.study import Layers
 from pymc_coxmrf.results import storage
 from pymc_coxmrf.results.copies import copies_of
@@ -178,7 +178,7 @@ class Signature:
         storage.write_signature(Path(path), self.recipe, self.arrays)
 
     def __repr__(self) -> str:
-        return (
+        return printable(
             f"Signature of {counted(len(self.features), 'feature')}, with {self.share:.0%} of the variance "
             "of the risk that all features add.\nHazard ratios given the other terms, with 95% intervals:\n"
             f"{as_text(self.summary()[[*RATIOS, 'unit']])}"

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
+from pymc_coxmrf.io.wording import printable
 from pymc_coxmrf.options.study import Intervals
 from pymc_coxmrf.study.graph.counting import count_by_layer
 from pymc_coxmrf.study.grid import TimeGrid, make_grid
@@ -120,6 +121,6 @@ class Study:
 
     def __repr__(self) -> str:
         patients, features = self.features.shape
-        return "\n".join(
-            [f"{patients} patients, {self.event.sum()} events, {features} features", *self.account]
+        return printable(
+            "\n".join([f"{patients} patients, {self.event.sum()} events, {features} features", *self.account])
         )

@@ -12,6 +12,7 @@ TP53\t7157\tMissense_Mutation\ta\t1,234
 TP53\t7157\tFrame_Shift_Del\ta\t
 TP53\t7157\tSilent\tb\t
 KRAS\t3845\tSplice_Site\tc\t
+TP53\t7157\tNonstop_Mutation\td\t
 TTN\t7273\t3'UTR\tc\t
 Unknown\t0\tMissense_Mutation\td\t
 1-Mar\t64757\tNonsense_Mutation\ta\t
@@ -21,7 +22,7 @@ MUTATED = {
     "1-Mar (55016)": [0, 0, 0, 1],
     "1-Mar (64757)": [1, 0, 0, 0],
     "KRAS": [0, 0, 1, 0],
-    "TP53": [1, 0, 0, 0],
+    "TP53": [1, 0, 0, 1],
 }
 LONG = "Hugo_Symbol\tEntrez_Gene_Id\tSample_Id\tValue\tcbp_driver\n"
 
