@@ -18,7 +18,15 @@ from pymc_coxmrf.results.fit import load_fit
 from pymc_coxmrf.results.gene_sets import members_of, named_sets
 from pymc_coxmrf.sampling.structure import read_structure
 
-_FINDINGS = ["omics_signal", "markers", "gene_sets", "credible_sets", "signature", "signature_baseline"]
+_FINDINGS = [
+    "omics_signal",
+    "markers",
+    "gene_sets",
+    "credible_sets",
+    "signature",
+    "signature_baseline",
+    "checks",
+]
 FIT_FILES = ["fit.nc", "summary.csv", "mandatory.csv", "subsets.csv", "report.html", "signature.nc"]
 FIT_FILES += [f"{name}.csv" for name in _FINDINGS]
 
@@ -75,9 +83,13 @@ def _findings(
     for stale in ["signature.nc", *(f"{name}.csv" for name in _FINDINGS)]:
         (folder / stale).unlink(missing_ok=True)
     names = [
-        name for name in ("omics_signal", "markers", "credible_sets") if result.answers.get(name) is not None
+        name
+        for name in ("omics_signal", "markers", "credible_sets", "checks")
+        if result.answers.get(name) is not None
     ]
     frames = {name: getattr(result, name)() for name in names}
+    if "checks" in frames:
+        frames["checks"] = frames["checks"].set_index(["check", "term"])
     if "credible_sets" in frames:
         frames["credible_sets"]["features"] = frames["credible_sets"]["features"].map("; ".join)
     if sets is not None and "markers" in frames:

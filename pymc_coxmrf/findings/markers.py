@@ -18,7 +18,7 @@ def markers(posterior: Posterior) -> pd.DataFrame:
     posterior.require_plain_effects()
     study, clinical = posterior.unscreened, posterior.clinical
     terms = study.recipe.features
-    table = fit_each(clinical, study.features).set_axis(terms.index)
+    table = posterior.single_fits.set_axis(terms.index)
     q_values, order = false_discovery_rates(table["p_value"]), np.argsort(table["p_value"].to_numpy())
     found = order[q_values.to_numpy()[order] <= FALSE_DISCOVERY_RATE]
     programmes = np.full(len(terms), "", object)

@@ -37,6 +37,10 @@ class PartialLikelihood:
         """Each row's expected number of events."""
         return self._weights * np.maximum(self.risk_sets.spread(1 / self._totals), 0)
 
+    def expected_with(self, factors: Floats) -> Floats:
+        """`expected`, with the part that is due to each event multiplied by its factors."""
+        return scale_rows(self._weights, self.risk_sets.spread(scale_rows(1 / self._totals, factors)))
+
     @cached_property
     def residuals(self) -> Floats:
         """The martingale residuals, which are the gradient in the predictor."""

@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.clinical import ClinicalModel
+from pymc_coxmrf.findings.one_at_a_time import fit_each
 from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood
 from pymc_coxmrf.study.study import Study
 
@@ -70,6 +72,11 @@ class Posterior:
     def unscreened(self) -> Study:
         """The study to test. Features that were screened by the outcome would pass any test."""
         return self.study.unscreened or self.study
+
+    @cached_property
+    def single_fits(self) -> pd.DataFrame:
+        """`fit_each` for the unscreened features."""
+        return fit_each(self.clinical, self.unscreened.features)
 
     @cached_property
     def pip(self) -> Floats:

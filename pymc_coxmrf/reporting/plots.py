@@ -5,6 +5,7 @@ from pymc_coxmrf.reporting.feature_plots import forest, inclusion
 from pymc_coxmrf.reporting.finding_plots import credible_sets, gene_sets, markers, omics_signal, signature
 from pymc_coxmrf.reporting.pathway_plot import pathway
 from pymc_coxmrf.reporting.patient_plots import heatmap, risk_groups, survival
+from pymc_coxmrf.reporting.residual_plots import martingale, schoenfeld
 from pymc_coxmrf.reporting.score_plots import brier, calibration
 from pymc_coxmrf.reporting.split_plots import (
     coefficients,
@@ -24,11 +25,13 @@ __all__ = [
     "heatmap",
     "inclusion",
     "markers",
+    "martingale",
     "model_size",
     "omics_signal",
     "pathway",
     "phase_diagram",
     "risk_groups",
+    "schoenfeld",
     "scores_by_split",
     "signature",
     "signature_size",

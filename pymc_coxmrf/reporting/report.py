@@ -12,6 +12,7 @@ from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting.figures import draw_figures
 from pymc_coxmrf.reporting.ranking import summary_of
 from pymc_coxmrf.results import display, numbers
+from pymc_coxmrf.results.assumptions import describe_checks
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.overview import signal_sentence
 from pymc_coxmrf.results.storage import check_destination
@@ -49,6 +50,7 @@ def report(
         warnings=fit.warnings,
         converged=fit.converged,
         notes=display.notes(context, posterior, fit.diagnostics),
+        assumptions=describe_checks(fit.answers.get("checks")),
         signal=signal_sentence(fit),
         figures=draw_figures(fit, None if table is None else context.recipe.observe(table, layers)),
         largest_r_hat=diagnostics.LARGEST_R_HAT,

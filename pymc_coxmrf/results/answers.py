@@ -10,6 +10,7 @@ import pandas as pd
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.at_risk import AtRisk
+from pymc_coxmrf.findings.checks import checks
 from pymc_coxmrf.findings.credible_sets import credible_sets
 from pymc_coxmrf.findings.markers import markers
 from pymc_coxmrf.findings.median_model import clinical_model, median_model
@@ -76,6 +77,7 @@ ANSWERS: dict[str, Callable[[Posterior], Answer]] = {
     "markers": markers,
     "credible_sets": credible_sets,
     "signatures": _signatures,
+    "checks": checks,
 }
 
 

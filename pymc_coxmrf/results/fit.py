@@ -11,12 +11,14 @@ import pandas as pd
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.at_risk import AtRisk
+from pymc_coxmrf.findings.checks import checks, residuals
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import printable
 from pymc_coxmrf.options.study import Layers
 from pymc_coxmrf.results import display, selection, storage
 from pymc_coxmrf.results.answers import Answers
+from pymc_coxmrf.results.copies import require_features
 from pymc_coxmrf.results.findings import Findings
 from pymc_coxmrf.results.log_likelihood import add_log_likelihood
 from pymc_coxmrf.results.overview import sections, signal_sentence
@@ -70,6 +72,59 @@ class Fit(Findings):
             One row for each covariate. The `clinical_hr` columns are those of a Cox model without features.
         """
         return covariate_summary(self._posterior, self.context, self.answers, level)
+
+    def checks(
+        self,
+        features: str | Iterable[str] | None = None,
+        *,
+        training: Table | None = None,
+        layers: Layers = None,
+    ) -> pd.DataFrame:
+        """Are the assumptions met? Tests of proportional hazards, linearity and single patients' influence.
+
+        Parameters
+        ----------
+        features
+            Those to check besides the mandatory covariates, the selected features and the omics risk
+            score. By default the leading markers.
+        training, layers
+            The tables that were fitted. A loaded fit needs them for `features`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each `check` of a `term`, with its `role`, its `p_value` and whether it is `flagged`,
+            which allows for the number of tests. For influence, the p-value is that without the `patient`.
+
+        Examples
+        --------
+        >>> fit.checks().query("flagged")
+        """
+        posterior = self.with_training(training, layers)
+        if features is None:
+            return self.answers.require("checks", posterior).copy()
+        require_features(
+            self.context.recipe, names := [features] if isinstance(features, str) else list(features)
+        )
+        return checks(posterior or self.answers.require_posterior(), names)
+
+    def residuals(self, term: str, *, training: Table | None = None, layers: Layers = None) -> pd.DataFrame:
+        """The residuals of one term, in the plain Cox model in which `checks` tests it.
+
+        Parameters
+        ----------
+        term
+            A mandatory covariate, any feature, or "omics risk score".
+        training, layers
+            The tables that were fitted, for a loaded fit.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By patient: the outcome, the term's `value`, the `martingale` residual, the scaled `schoenfeld`
+            residual of an event, and `dfbeta`, the patient's share of the log hazard ratio.
+        """
+        return residuals(self.with_training(training, layers) or self.answers.require_posterior(), term)
 
     def select(self, rule: str = "mpm", level: float | None = None) -> list[str]:
         """The features that a rule selects, in column order.

@@ -5,6 +5,7 @@ import pandas as pd
 from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.findings.signal import ALL, PERMUTATIONS
 from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.results.assumptions import describe_checks
 from pymc_coxmrf.results.display import Section
 from pymc_coxmrf.results.findings import Findings
 from pymc_coxmrf.results.gene_sets import RATIOS
@@ -42,6 +43,8 @@ def sections(fit: Findings, summary: pd.DataFrame, mandatory: pd.DataFrame) -> l
         if mandatory[CLINICAL[0]].notna().all() and len(summary):
             table = table.join(_ratios(mandatory, CLINICAL, "without the features"))
         found.append(Section("Mandatory covariates", "", _with_units(table, mandatory)))
+    if assumptions := describe_checks(fit.answers.get("checks")):
+        found.append(Section("Assumptions", assumptions))
     if markers is not None:
         found.append(Section("Next", _advice(fit, markers, summary)))
     return found
