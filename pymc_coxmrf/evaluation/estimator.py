@@ -63,7 +63,8 @@ class CoxMRFSurvival(BaseEstimator):
     Attributes
     ----------
     coef_
-        The posterior mean log hazard ratio per unit of each column; with method="mpm", that model's.
+        The posterior mean log hazard ratio per unit of each column, or per normal score of one that was
+        tamed; with method="mpm", that model's.
     pip_
         Each column's inclusion probability: 1 if it is mandatory, 0 if it was dropped.
     unique_times_

@@ -27,7 +27,7 @@ class Evaluation(HeldOut):
     coefficients
         Splits × features: the median probability model's, per SD, and 0 where a feature was not selected.
     estimates
-        By split and feature: the `pip`, and the `hazard_ratio` if included, with its 95% interval.
+        By split and feature: the `pip`, and `hr_if_included` with its 95% interval.
     predictions
         By split, model and test patient: the outcome, the log hazard `risk` and `survival` at the horizon.
     signature_c

@@ -4,6 +4,7 @@ import numpy as np
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.evaluation.metrics import Forecast
+from pymc_coxmrf.findings.clinical import weak_ridge
 from pymc_coxmrf.findings.kaplan_meier import KaplanMeier
 from pymc_coxmrf.findings.risk_sets import RiskSets
 from pymc_coxmrf.findings.submodel import fit_submodel
@@ -11,8 +12,6 @@ from pymc_coxmrf.study.outcome import Outcome
 from pymc_coxmrf.study.study import Study
 
 KAPLAN_MEIER, MANDATORY_COX = "Kaplan–Meier", "Mandatory Cox"
-# A normal prior of SD 10: enough to keep separating covariates finite, too weak to shrink.
-_RIDGE = 0.01
 
 
 def kaplan_meier(training: Outcome, patients: int, times: Floats) -> Forecast:
@@ -26,7 +25,7 @@ def cox(
     """The model without the features or, given both sets' linear predictors, just its baselines."""
     risk_sets = RiskSets(training.outcome)
     if predictors is None:
-        model = fit_submodel(risk_sets, training.covariates, ridge=_RIDGE)
+        model = fit_submodel(risk_sets, training.covariates, ridge=weak_ridge(training.covariates))
         log_hazard = test.covariates @ model.coefficients
     else:
         model, log_hazard = fit_submodel(risk_sets, training.covariates[:, :0], predictors[0]), predictors[1]

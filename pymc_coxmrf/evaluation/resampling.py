@@ -1,6 +1,7 @@
 """Fitting and scoring a model on many splits of one cohort."""
 
 import logging
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -54,6 +55,10 @@ def evaluate(table: Table, **options: Unpack[EvaluationOptions]) -> Evaluation:
     fitting = with_listed_names(only(SplitFitOptions, options))
     study = prepare_before_learning(table, fitting)
     fitting.pop("layers", None)
+    # pandas may hold a wide table as thousands of blocks, which every split would pay for. A copy has few.
+    study = replace(
+        study, table=study.table.copy(), layers={name: one.copy() for name, one in study.layers.items()}
+    )
     rivals = named_rivals(own["rivals"], study)
     splits = make_splits(
         study.event,

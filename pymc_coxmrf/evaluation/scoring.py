@@ -1,6 +1,7 @@
 """How well a fit predicts patients whom it has not seen."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,12 @@ from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
 from pymc_coxmrf.evaluation.rivals import named_rivals, need_training, rival_forecast
 from pymc_coxmrf.evaluation.scores import Scores
 from pymc_coxmrf.evaluation.splits import usual_horizon
-from pymc_coxmrf.evaluation.training import training_outcomes, training_study, with_outcome
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.options.study import Layers
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.prediction import Prediction
+from pymc_coxmrf.results.training import training_outcome, training_study
 from pymc_coxmrf.study.study import Study
 
 log = logging.getLogger("pymc_coxmrf")
@@ -73,7 +74,8 @@ def score(
     if frame.empty:
         raise InputError("The test table has no patients.")
     prediction = fit.predict(frame, layers=layers, **options)
-    test = with_outcome(prediction.design)
+    test = prediction.design
+    test = replace(test, outcome=replace(test.recipe.outcomes(test.table), stratum=test.stratum))
     rivals = named_rivals(rivals, test)
     if times is None:
         times = np.linspace(0, usual_horizon(test.time, fit.context.grid.follow_up.min()), STEPS + 1)[1:]
@@ -82,8 +84,9 @@ def score(
 
     forecasts = {fit.context.model: _forecast(prediction, grid)}
     if signature is not None:
-        forecasts[f"Signature of {signature}"] = signature_forecast(fit, signature, test, grid)
-    known = training_study(fit, training, layers, features=need_training(rivals))
+        shared = {name: options[name] for name in ("offset", "rescale") if name in options}
+        forecasts[f"Signature of {signature}"] = signature_forecast(fit, signature, test, grid, **shared)
+    known = _trained_on(fit, training, layers, features=need_training(rivals))
     forecasts |= _references(fit, known, test, grid)
     if taken := [name for name in rivals if name in forecasts]:
         raise InputError(f"A rival cannot be called {listed(taken)}.")
@@ -91,9 +94,11 @@ def score(
     return Scores(prediction_table(forecasts, test.outcome, test.patients), forecasts, grid, shown)
 
 
-def signature_forecast(fit: Any, size: int, test: Study, times: Floats) -> Forecast:
+def signature_forecast(fit: Fit, size: int, test: Study, times: Floats, **options: Any) -> Forecast:
     # The fit's own prediction has already settled whether the times may pass the end of follow-up.
-    return _forecast(fit.signature(size).predict(test.table, layers=test.layers, extrapolate=True), times)
+    return _forecast(
+        fit.signature(size).predict(test.table, layers=test.layers, extrapolate=True, **options), times
+    )
 
 
 def check_method(method: str) -> None:
@@ -107,8 +112,16 @@ def _forecast(prediction: Prediction, times: Floats) -> Forecast:
     return references.forecast(prediction.design, risk, survival)
 
 
+def _trained_on(fit: Fit, training: Table | None, layers: Layers, *, features: bool) -> Study | None:
+    if (posterior := fit.answers.posterior) is not None:
+        return posterior.study
+    recipe = fit.context.recipe
+    recipe = recipe if features else replace(recipe, features=recipe.features.iloc[:0])
+    return None if training is None else training_study(fit.idata, recipe, training, layers)
+
+
 def _references(fit: Fit, training: Study | None, test: Study, times: Floats) -> dict[str, Forecast]:
-    recipe, (patients, outcome) = test.recipe, training_outcomes(fit)
+    recipe, (patients, outcome) = test.recipe, training_outcome(fit.idata)
     if seen := (pd.Series(outcome.stop, patients).reindex(test.patients) == test.time).sum():
         log.warning("The fit was trained on %s of the test set, which flatters it.", counted(seen, "patient"))
     if training is not None:

@@ -15,11 +15,14 @@ from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
 from pymc_coxmrf.evaluation.scores import Scores
 from pymc_coxmrf.evaluation.scoring import score, signature_forecast
 from pymc_coxmrf.evaluation.splits import Split
+from pymc_coxmrf.results import storage
+from pymc_coxmrf.results.answers import FOR_PREDICTION
 from pymc_coxmrf.results.fit import Fit, load_fit
+from pymc_coxmrf.results.summary import IF_INCLUDED
 from pymc_coxmrf.study.study import Study
 
 SIGNATURE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30)
-_ESTIMATES = ["pip", "hazard_ratio", "hr_lower", "hr_upper"]
+_ESTIMATES = ["pip", *IF_INCLUDED]
 
 
 class SplitResult(NamedTuple):
@@ -84,7 +87,9 @@ class SplitTask:
             return load_fit(path)
         except Exception:  # Absent or damaged, in whatever way.
             fitted = self._fit(split)
-            fitted.save(path)
+            # The other findings are of no use here.
+            fitted.answers.complete([*FOR_PREDICTION, "own_evidence"])
+            storage.write(path, fitted.idata, fitted.context, fitted.answers.known)
             return fitted
 
     def _fit(self, split: Split) -> Fit:

@@ -6,15 +6,17 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.comparisons import HIGHER_IS_BETTER, check_comparison
 from pymc_coxmrf.evaluation.evaluation import LEADING, STABLE, Evaluation
 from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting import style
+from pymc_coxmrf.reporting.feature_plots import plain_log_ticks
 from pymc_coxmrf.reporting.ranking import Features, leading
 from pymc_coxmrf.reporting.score_plots import model_colours, require
+from pymc_coxmrf.results.summary import IF_INCLUDED
 
 type Evaluations = Evaluation | Mapping[str, Evaluation]
 
@@ -92,15 +94,15 @@ def coefficients(evaluation: Evaluation, features: Features = None, *, ax: Axes 
     ax = style.axes(ax, style.size_for_rows(len(names) * max(2, splits // 6)))
     for row, name in enumerate(names):
         own = evaluation.estimates.xs(name, level="feature").dropna()
+        ratio, lower, upper = own[IF_INCLUDED].to_numpy().T
         heights = row + 0.7 * ((own.index + 0.5) / splits - 0.5)
-        colours = np.where(own["pip"] > 0.5, style.sign_colours(np.log(own["hazard_ratio"])), style.GREY)
-        ax.hlines(heights, own["hr_lower"], own["hr_upper"], list(colours), lw=0.7, gid="interval")
-        ax.scatter(own["hazard_ratio"], heights, 8, colours, zorder=3, gid="ratio")
+        colours = np.where(own["pip"] > 0.5, style.sign_colours(np.log(ratio)), style.GREY)
+        ax.hlines(heights, lower, upper, list(colours), lw=0.7, gid="interval")
+        ax.scatter(ratio, heights, 8, colours, zorder=3, gid="ratio")
     style.name_rows(ax, names)
     ax.axvline(1, **style.GUIDE)
-    ax.set(xscale="log", xlabel=f"Hazard ratio per unit if included, in each of {counted(splits, 'split')}")
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.xaxis.set_minor_formatter(LogFormatter(labelOnlyBase=False, minor_thresholds=(2, 0.8)))
+    ax.set(xscale="log", xlabel=f"Hazard ratio if included, in each of {counted(splits, 'split')}")
+    plain_log_ticks(ax)
     style.legend(
         ax, style.sign_keys() | {"Not selected": style.key(marker="o", color=style.GREY)}, above=True
     )

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from pymc_coxmrf.errors import InputError
@@ -15,6 +16,8 @@ from pymc_coxmrf.results.answers import Answers, digest
 from pymc_coxmrf.results.context import Context
 from pymc_coxmrf.results.selection import draws_of
 from pymc_coxmrf.sampling.draws import flat
+from pymc_coxmrf.study.outcome import Outcome
+from pymc_coxmrf.study.recipe import Recipe
 from pymc_coxmrf.study.study import Study
 
 
@@ -44,22 +47,28 @@ def rebuild_posterior(
             "The saved fit lacks the features that were screened out, or an offset's values. "
             "Fit again, and ask before saving."
         )
-    observed = next(
-        values for values in idata["observed_data"].to_dataset().values() if "outcome_part" in values.dims
-    )
-    frame, patients = context.recipe.read(training), observed.get_index("patient")
-    if len(missing := patients.difference(frame.index)):
-        raise InputError(f"training lacks the fit's patients {listed(missing)}.")
-    study, (time, event) = context.recipe.observe(frame.loc[patients], layers), observed.to_numpy().T[:2]
-    if (
-        len(study.time) != len(time)
-        or (study.event != (event == 1)).any()
-        or not np.allclose(study.time, time)
-    ):
-        raise InputError("training is not the table that was fitted: its outcomes differ.")
+    study = training_study(idata, context.recipe, training, layers)
     if "digest" in facts and not np.allclose(digest(study), facts["digest"], atol=1e-3):
         raise InputError("training is not the table that was fitted: its features or covariates differ.")
     draws = idata["posterior"].to_dataset()
-    offsets = np.broadcast_to(facts["offset"], (len(draws_of(draws, "beta")), len(time)))
-    study = replace(study, outcome=replace(study.outcome, stop=time))
+    offsets = np.broadcast_to(facts["offset"], (len(draws_of(draws, "beta")), len(study.time)))
     return as_posterior(study, draws, context, offsets=offsets, known_offset=facts["known_offset"])
+
+
+def training_outcome(idata: xr.DataTree) -> tuple[pd.Index, Outcome]:
+    """The patients with their times and events, which is all that a file holds of them."""
+    observed = next(
+        values for values in idata["observed_data"].to_dataset().values() if "outcome_part" in values.dims
+    )
+    time, event = observed.to_numpy().T[:2]
+    return observed.get_index("patient"), Outcome.of(time, event == 1)
+
+
+def training_study(idata: xr.DataTree, recipe: Recipe, training: Table, layers: Layers) -> Study:
+    frame, (patients, known) = recipe.read(training), training_outcome(idata)
+    if len(missing := patients.difference(frame.index)):
+        raise InputError(f"training lacks the fit's patients {listed(missing)}.")
+    study = recipe.observe(frame.loc[patients], layers)
+    if not np.array_equal(study.event, known.event) or not np.allclose(study.time, known.stop):
+        raise InputError("training is not the table that was fitted: its outcomes differ.")
+    return replace(study, outcome=replace(study.outcome, stop=known.stop))

@@ -12,7 +12,8 @@ from pymc_coxmrf.cli import main
 from pymc_coxmrf.evaluation.comparisons import paired_tests
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
 from pymc_coxmrf.study import preparing
-from tests.evaluation.cohorts import GENES, OUTCOME, SHORT, cohort
+from tests.evaluation import naive
+from tests.evaluation.cohorts import GENES, OUTCOME, SHORT, cohort, outcomes
 
 TABLE = cohort()
 
@@ -207,3 +208,25 @@ def test_the_command_matches_the_function_and_resumes(study, tmp_path):
     assert pd.read_csv(tmp_path / "frequency.csv")["feature"][0] == "g0"
     assert main([*command, "--overwrite"]) == 0
     assert len(list((tmp_path / "fits").iterdir())) == 3
+
+
+def test_each_split_chooses_its_own_signature_and_works_out_nothing_else(tmp_path):
+    result, fits = evaluate(mandatory="age", folds=2, signature=4)
+    for number, fit in enumerate(fits):
+        assert not {"markers", "omics_signal", "credible_sets", "checks"} & set(fit.answers.known)
+        test = TABLE[result.held_out[number]]
+        risks = [fit.signature(size).predict_risk(test).to_numpy() for size in (1, 2, 3, 4, 5)]
+        expected = [naive.concordance(*outcomes(test), risk) for risk in risks]
+        assert_allclose(
+            result.signature_c.loc[number], [result.scores["C"][number, MANDATORY_COX], *expected]
+        )
+        assert result.scores["C"][number, "Signature of 4"] == pytest.approx(expected[3])
+    assert "Suggested size: 1." in repr(result)
+    options = {"mandatory": "age", "folds": 2, "cores": 1, "cache": tmp_path, **OUTCOME, **SHORT}
+    cm.evaluate(TABLE, **options)
+    assert_frame_equal(cm.evaluate(TABLE, signature=4, **options).signature_c, result.signature_c)
+
+
+def test_the_median_model_of_noise_is_the_reference():
+    summary = evaluate(mandatory=["age", "g0"], folds=2, method="mpm", priors=cm.Priors(a=-20.0))[0].summary
+    assert_allclose(summary.loc["Cox-MRF"], summary.loc[MANDATORY_COX], rtol=1e-4)

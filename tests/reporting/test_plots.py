@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -22,6 +24,8 @@ def scores(fit, frame):
 def test_draws_on_the_axes_given_whatever_the_names(name, fit, frame, scores):
     special = {"survival": [fit, frame], "heatmap": [fit, frame], "gene_sets": [fit, {ODD: ["x0"]}]}
     special["signature"] = [fit.signature(3)]
+    fit = replace(fit, answers=replace(fit.answers, posterior=fit.with_training(frame)))
+    special |= {"schoenfeld": [fit, ODD], "martingale": [fit, ODD]}
     arguments = (special | {name: [scores] for name in ("brier", "calibration", "risk_groups")}).get(
         name, [fit]
     )

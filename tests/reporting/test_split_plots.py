@@ -48,7 +48,10 @@ def test_stability_shows_the_likeliest_when_nothing_is_selected(result):
 
 def test_coefficients_shows_each_splits_interval(result):
     ax, own = cm.plots.coefficients(result, [ODD]), result.estimates.xs(ODD, level="feature")
-    assert_allclose(np.array(part(ax, "interval").get_segments())[..., 0], own[["hr_lower", "hr_upper"]])
+    assert_allclose(
+        np.array(part(ax, "interval").get_segments())[..., 0],
+        own[["hr_if_included_lower", "hr_if_included_upper"]],
+    )
 
 
 def test_lines_join_the_same_split(result):
