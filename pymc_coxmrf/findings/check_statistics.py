@@ -91,7 +91,7 @@ class CheckedModel:
     def telling_events(self, term: Ints) -> float:
         """About how many events carry the term's information: for a rare feature, those of its carriers."""
         squares = (self.schoenfeld[:, term] ** 2).sum(axis=1)
-        return float(squares.sum() ** 2 / max(squares @ squares, 1e-300))
+        return float(squares.sum() ** 2 / max(float(squares @ squares), 1e-300))
 
     def wald(self, term: Ints) -> float:
         return float(self.coefficients[term] @ self._precision(term) @ self.coefficients[term])

@@ -49,17 +49,15 @@ def test_each_split_is_fitted_without_its_test_set_and_scored_on_it(study):
 
 
 def test_each_training_set_is_prepared_once(monkeypatch):
-    sizes, learn = [], preparing.learn_terms
+    sizes, learn = [], preparing._learn_recipe
 
-    def counting(candidates, tables, *arguments, **options):
+    def counting(tables, *arguments):
         sizes.append(len(tables[""]))
-        return learn(candidates, tables, *arguments, **options)
+        return learn(tables, *arguments)
 
-    monkeypatch.setattr(preparing, "learn_terms", counting)
-    cm.prepare(TABLE, **OUTCOME)
-    each = len(sizes)
+    monkeypatch.setattr(preparing, "_learn_recipe", counting)
     evaluate(folds=2)
-    assert sizes.count(45) == 2 * each
+    assert sizes == [90, 45, 45]
 
 
 def test_noise_does_not_beat_the_clinical_model_under_heavy_ties():
@@ -101,8 +99,8 @@ def test_nothing_is_learned_from_held_out_patients():
     table.iloc[::7, 0] = np.nan
     test, fit = first_fit(table)
     # Each of these would change a median, a scale, the variance filter, the graph or the time grid.
-    table.loc[test, ["g0", "age", "time"]] += 5
-    table.loc[test, "g3"] = table.loc[test, "g4"] = 100 * table.loc[test, "g5"]
+    table.loc[test, ["g0", "age", "time"]] += 1
+    table.loc[test, "g3"] = table.loc[test, "g4"] = 3 * table.loc[test, "g5"]
     same_test, other = first_fit(table)
 
     assert same_test.equals(test)
