@@ -50,13 +50,16 @@ class FollowUp(NamedTuple):
         )
 
     def check_missing_times(self, frame: pd.DataFrame) -> None:
-        event, missing = self.coding.decode(frame[self.event]), np.isnan(self.times(frame))
+        event, times = self.coding.decode(frame[self.event]), self.times(frame)
+        missing, at_zero = np.isnan(times), (times == 0) & ~event
+        # Some files write 0 for the days to death of the living.
+        missing |= at_zero & (at_zero.sum() > (~event).sum() / 2)
         for status, who in ((~event, "censored patients"), (event, "patients with an event")):
             if _falls_on(status, missing):
                 raise InputError(
-                    f"The time is missing for {missing[status].sum():,} of the {status.sum():,} {who}, but "
-                    f"for {missing[~status].sum():,} of the {(~status).sum():,} others, so leaving them out "
-                    "would distort survival. If their times are in another column, give both, as in "
+                    f"The time is missing or 0 for {missing[status].sum():,} of the {status.sum():,} {who}, "
+                    f"but for {missing[~status].sum():,} of the {(~status).sum():,} others, so leaving them "
+                    "out would distort survival. If their times are in another column, give both, as in "
                     "time=['days_to_death', 'days_to_last_follow_up'] (--time A B)."
                 )
 

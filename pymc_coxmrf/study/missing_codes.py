@@ -12,9 +12,11 @@ from pymc_coxmrf.study.columns import numeric_blocks
 _NINES = [10**digits - less for digits in range(3, 11) for less in (1, 2, 3, 0.1, 0.01, 0.001)]
 _REPEATED = [int(digit * length) for digit in "678" for length in range(3, 9)]
 CODES = np.outer([1, -1], [9, 99, 99.9, 99.99, *_NINES, *_REPEATED]).ravel().round(3)
-CODES = np.append(CODES, [-98, -97, -88, -77, -66])
+CODES = np.append(CODES, [-98, -97, -88, -77, -66, -1])
 # A code lies more than so many times the range of the other values beyond them.
 FAR = 2
+# −1 is a code among ages, but a loss among copy numbers.
+CLEAR_OF_MINUS_ONE = 5
 # Among more columns than this, a lone outlier can equal a code by chance.
 FEW_COLUMNS = 100
 
@@ -24,7 +26,7 @@ def without_codes(
     labels: Iterable[str],
     account: list[str],
     ranges: pd.DataFrame | None = None,
-    shortest: int = 9,
+    shortest: int = 1,
 ) -> pd.DataFrame:
     """Blank the codes, from ``shortest`` up, in these columns.
 
@@ -69,7 +71,10 @@ def _stands_out(values: Floats, lone_counts: bool) -> Bools:
         # Two values alone, as in 0 and 9, are an indicator.
         if abs(code) < 99 and plain.min() == plain.max():
             continue
-        least = 3 if abs(code) == 9 else 1 if code < 0 or (lone_counts and code > 100) else 2
+        # Among fractions, −1 may be the log of a count of 0.
+        if code == -1 and (plain % 1).any():
+            continue
+        least = 3 if abs(code) <= 9 else 1 if code < 0 or (lone_counts and code > 100) else 2
         if cells.sum() >= least and _is_far(code, plain.min(), plain.max()):
             coded |= cells
     return coded
@@ -78,4 +83,5 @@ def _stands_out(values: Floats, lone_counts: bool) -> Bools:
 def _is_far(values: Floats, low: float, high: float) -> Bools:
     reach = FAR * (high - low)
     # However skewed a column of amounts, a negative one is not among them.
-    return np.asarray((values < (0 if low >= 0 and reach > low else low - reach)) | (values > high + reach))
+    below = values < (0 if low >= 0 and reach > low else low - reach)
+    return np.asarray((below & ((values != -1) | (low >= CLEAR_OF_MINUS_ONE))) | (values > high + reach))

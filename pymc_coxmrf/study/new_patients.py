@@ -45,7 +45,7 @@ def check_scale(terms: pd.DataFrame, tables: Tables, levels: Levels, *, mandator
             raise InputError(
                 f"The new patients seem to be on another scale than the training patients in "
                 f"{listed(own.index[off], 3)}. The first has a median of {seen:.4g}, where training had "
-                f"{known}. Give them in the same units{remedy}."
+                f"{known}. Give them in the same units and coding{remedy}."
             )
 
 
@@ -91,6 +91,9 @@ def _off_scale(terms: pd.DataFrame, tables: Tables, levels: Levels, mandatory: b
         count = known.sum(axis=0)
         limit = np.where(count >= COHORT, SHIFTED, ABSURD if mandatory or len(terms) < OMICS else np.inf)
         alone[positions] = ~tamed & (2 * (beyond & (sds > limit)).sum(axis=0) > count)
+        # Two values that have become 1 and 2, say, from 0 and 1.
+        recoded = beyond.sum(axis=0) >= (1 if mandatory else np.maximum(COHORT, count / 4))
+        alone[positions] |= recoded & (block["gap"].to_numpy() == high - low) & ~tamed
         if patients >= FEWEST_TO_RESCALE:
             spread = np.fmax.reduce(values) - np.fmin.reduce(values)
             usual = np.where(tamed, block[KNOTS[-2]] - block[KNOTS[1]], 3 * scale)

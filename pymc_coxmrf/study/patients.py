@@ -25,6 +25,7 @@ from pymc_coxmrf.study.suffixes import suffix_layers
 from pymc_coxmrf.study.terms import Tables
 
 MIN_PATIENTS = 2
+MOST_BLANK_BESIDE_EVENTS = 0.05
 
 
 def clinical_table(table: Table, reserved: Collection[str]) -> pd.DataFrame:
@@ -76,6 +77,12 @@ def _followed(
         raise InputError(f"No patient has both a time in {listed(times)} and a status in {event!r}.")
     follow_up = FollowUp.learn(known, options)
     follow_up.check_missing_times(known)
+    blank = (frame[event].isna() & frame[times].notna().any(axis="columns")).sum()
+    if blank > MOST_BLANK_BESIDE_EVENTS * len(frame) and follow_up.coding.decode(known[event]).all():
+        raise InputError(
+            f"Column {event!r} has only events, and is empty for {counted(blank, 'patient')} with a time. "
+            "If they were censored, fill in their status; if it is unknown, remove their rows."
+        )
     known = known.loc[~np.isnan(follow_up.times(known))]
     if len(known) < len(frame):
         account.append(f"Dropped {counted(len(frame) - len(known), 'patient')} with no outcome.")

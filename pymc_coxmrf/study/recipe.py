@@ -125,6 +125,7 @@ class Recipe:
             suffixes=[name for name in self.suffixes if (terms["layer"] == name).any()],
             mandatory=list(map(full_name, required["layer"], required["label"])),
             features=[*terms["label"][terms["layer"] == ""], *reserved],
+            categorical=list(self.levels),
             distinct_patients=True,
         )
         tables, outcome, _ = align_patients(table, options, account=[])

@@ -20,6 +20,7 @@ COLUMNS = {
         ("normal", [9999, 9999, -888, -888]),
         ("age", [999, 999]),
         ("age", [999.9]),
+        ("age", [-1] * 3),
         ("skewed", [-9] * 3),
         ("binary", [9] * 5),
     ],
@@ -46,6 +47,7 @@ def test_real_values_that_look_like_codes_stay(cohort):
     table = cohort.assign(
         age=np.append([99, 99], np.linspace(30, 90, 198).round()),
         reads=np.append([999, 999], np.linspace(0, 700, 198).round()),
+        copies=np.append([-1] * 3, np.arange(197) % 3),
         dose=np.tile([0, 9], 100),
         time=np.minimum(cohort["time"], 30).replace(30, 99),
     )

@@ -74,3 +74,10 @@ def test_a_fit_refuses_or_rescales(cohort):
     with pytest.raises(InputError, match="another scale"):
         fit.predict_risk(shifted)
     assert_allclose(fit.predict_risk(shifted, rescale=True), fit.predict_risk(cohort), atol=1e-9)
+
+
+@pytest.mark.parametrize("mandatory", [(), "sex"])
+def test_an_indicator_in_another_coding_is_refused(mandatory):
+    table = logged(60, 0).assign(sex=np.arange(60) % 3 == 0)
+    with pytest.raises(InputError, match="training patients in 'sex'"):
+        trained(table, mandatory=mandatory).apply(table.assign(sex=table["sex"] + 1))

@@ -146,7 +146,7 @@ def test_times_that_are_missing_by_status_are_refused(cohort):
     rows = np.arange(len(cohort))
     for status, who in ((0, "censored patients"), (1, "patients with an event")):
         for lost in (rows >= 0, rows % 3 == 0):
-            with pytest.raises(InputError, match=f"time is missing for .* {who}"):
+            with pytest.raises(InputError, match=f"time is missing or 0 for .* {who}"):
                 prepare(cohort.assign(time=cohort["time"].mask(lost & (cohort["event"] == status))))
     assert len(prepare(cohort.assign(time=cohort["time"].mask(rows % 4 == 0))).time) == 150
 
@@ -161,3 +161,10 @@ def test_each_status_may_have_a_time_column_of_its_own(cohort, order):
     assert study.time.tolist() == cohort["time"].tolist() == study.recipe.outcomes(table).stop.tolist()
     assert study.recipe.observe(table).time.tolist() == study.time.tolist()
     assert not {"a", "b"} & set(study.recipe.candidates.index)
+
+
+def test_survivors_are_not_lost_to_a_zero_time_or_an_empty_status(cohort):
+    with pytest.raises(InputError, match=r"missing or 0 for .* censored patients"):
+        prepare(cohort.assign(time=cohort["time"] * cohort["event"]))
+    with pytest.raises(InputError, match=r"only events.*fill in their status"):
+        prepare(cohort.assign(event=cohort["event"].replace(0, np.nan)))

@@ -55,3 +55,9 @@ def test_ids_of_mixed_types_can_be_saved(cohort, tmp_path):
     brief = {"draws": 10, "tune": 5, "chains": 1, "cores": 1, "random_seed": 1, "progressbar": False}
     cm.fit(table, time="time", event="event", **brief).save(tmp_path / "fit.nc")
     assert cm.load(tmp_path / "fit.nc").idata["observed_data"]["patient"].to_numpy()[0] == "1000"
+
+
+def test_gdc_patients_go_by_their_barcode(cohort):
+    table = with_repeats(cohort, "case_submitter_id")
+    table.insert(0, "case_id", "uuid-" + table["case_submitter_id"])
+    assert prepare(table, layers={"expr": cohort[["g0"]]}).patients.tolist() == cohort.index.tolist()

@@ -12,9 +12,7 @@ from pymc_coxmrf.io.wording import listed
 
 _PERSON = r"(bcr|tcga)?(patient|subject|participant|person|individual|donor)"
 _SUFFIX = r"(id|identifier|barcode|no|nr|num|number|code|name)"
-PATIENT_ID = re.compile(
-    rf"{_PERSON}{_SUFFIX}?|(pat|case){_SUFFIX}|u?subjid|mrn|(cases?\d*)?submitterid|cases\d*caseid"
-)
+PATIENT_ID = re.compile(rf"{_PERSON}{_SUFFIX}?|(pat|case){_SUFFIX}|u?subjid|mrn|(cases?\d*)?submitterid")
 SAMPLE_ID = re.compile(rf"(bcr|tumou?r)?(sample|specimen){_SUFFIX}?")
 OTHER_ID = re.compile(rf"{SAMPLE_ID.pattern}|record{_SUFFIX}|id|pid|eid|identifier|barcode")
 ANY_ID = re.compile(f"{PATIENT_ID.pattern}|{OTHER_ID.pattern}")
@@ -64,7 +62,9 @@ def index_by_id(frame: pd.DataFrame, reserved: Collection[str] = ()) -> pd.DataF
     if frame.columns.empty or not is_row_numbers(frame.index):
         return frame
     names = frame.columns.tolist()
-    named = (i for i, name in enumerate(names) if name not in reserved and is_named(ANY_ID, name))
+    found = [i for i, name in enumerate(names) if name not in reserved and is_named(ANY_ID, name)]
+    # GDC puts its own UUID first, but omics tables go by the submitter's barcode.
+    named = iter(sorted(found, key=lambda i: "submitter" not in str(names[i]).lower()))
     if names[0] in reserved:
         position = next(named, None)
     elif is_named(ROW_LABELS, names[0]):
