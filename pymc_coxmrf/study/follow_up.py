@@ -53,7 +53,7 @@ class FollowUp(NamedTuple):
         event, times = self.coding.decode(frame[self.event]), self.times(frame)
         missing, at_zero = np.isnan(times), (times == 0) & ~event
         # Some files write 0 for the days to death of the living.
-        missing |= at_zero & (at_zero.sum() > (~event).sum() / 2)
+        missing |= at_zero & (at_zero.sum() > (~event).sum() / 2) & (times > 0).any()
         for status, who in ((~event, "censored patients"), (event, "patients with an event")):
             if _falls_on(status, missing):
                 raise InputError(

@@ -29,6 +29,8 @@ AMONG_WORDS = re.compile(
 # Words that are run together count only if the whole name is made of them.
 RUN_TOGETHER = re.compile(rf"(?:{_FILLERS})*(?:{_OUTCOME_WORDS})(?:{_OUTCOME_WORDS}|{_FILLERS})*")
 LONGEST_RUN = 40
+# Such as OSTalpha, which is not "OS Talpha".
+SYMBOL = re.compile(r"[A-Z]{3,}(alpha|beta|gamma|delta|[a-z]{1,2})\d*")
 # In OSdays the last capital ends a word, and in OSDays it begins one.
 WORD = re.compile(r"[A-Z]{2,}(?=days|weeks|months|years|time|status|event)|[A-Z]?[a-z\d]+|[A-Z\d]+(?![a-z])")
 
@@ -40,7 +42,7 @@ SCREENED_PAIRS, MOST_LEVELS = 40, 10
 
 
 def is_outcome_name(label: str) -> bool:
-    words = [word.lower() for word in WORD.findall(label)]
+    words = [word.lower() for word in ([label] if SYMBOL.fullmatch(label) else WORD.findall(label))]
     run = "".join(words)
     return bool(
         AMONG_WORDS.search(" ".join(words)) or (len(run) <= LONGEST_RUN and RUN_TOGETHER.fullmatch(run))

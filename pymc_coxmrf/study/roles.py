@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.tables.genes import READ_TALLY
 from pymc_coxmrf.io.tables.identifiers import SAMPLE_ID, is_id_name, is_named, is_row_numbers
 from pymc_coxmrf.io.wording import listed, source_name
 from pymc_coxmrf.options.study import StudyOptions
@@ -94,6 +95,9 @@ def assign_roles(
         [label in design or is_outcome_name(label) for label in labels], "named like outcomes"
     )
     unnamed = leave_out([is_id_name(label) for label in unnamed["label"].tolist()], "named like IDs")
+    unnamed = leave_out(
+        [is_named(READ_TALLY, label) for label in unnamed["label"].tolist()], "of read totals"
+    )
     own = {layer: pd.Index(unnamed["label"][unnamed["layer"] == layer]) for layer in tables}
     for layer, frame in tables.items():
         _refuse_numeric_ids(frame, own[layer], source_name(layer))

@@ -60,7 +60,11 @@ def test_names_of_outcomes_are_known_however_they_are_typed(name):
 
 def test_no_gene_is_named_like_an_outcome(real_data):
     symbols = pd.read_csv(real_data / "entrez_symbol.csv.gz").iloc[:, 1].dropna()
-    assert [name for name in [*symbols, "programmed cell death 4"] if is_outcome_name(name)] == []
+    assert [
+        name
+        for name in [*symbols, "programmed cell death 4", "OSTalpha", "DFS70", "PFS2"]
+        if is_outcome_name(name)
+    ] == []
 
 
 def test_the_day_of_enrolment_is_no_outcome(cohort):

@@ -11,7 +11,10 @@ def test_suffixes_give_the_same_study_as_separate_layers(cohort):
         [layer.add_suffix(f"_{name}") for name, layer in layers.items()]
     )
     study = prepare(
-        wide.reset_index(drop=True), suffixes=["rna", "_cnv"], mandatory="g2_rna", exclude="cnv:g1"
+        wide.reset_index(drop=True).assign(N_unmapped_rna=cohort["g8"].to_numpy()),
+        suffixes=["rna", "_cnv"],
+        mandatory="g2_rna",
+        exclude="cnv:g1",
     )
     apart = prepare(cohort, layers=layers, mandatory="rna:g2", exclude="cnv:g1")
     assert study.recipe.features.index.tolist() == ["rna:g0", "rna:g1", "cnv:g0"]
