@@ -18,7 +18,6 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.baseline.integrated import on_timeline
 from pymc_coxmrf.families import family_of
 
 OUTCOME = {"time": "time", "event": "event"}
@@ -61,7 +60,7 @@ def random_walk_estimates(model, subset, seed):
     prior = stats.multivariate_t(
         shape=spread * priors.sigma2_scale / priors.sigma2_shape, df=2 * priors.sigma2_shape
     )
-    likelihood = on_timeline(family.timeline, priors.a0)
+    likelihood = family.integrated()
 
     def height(risks):
         return likelihood.log_likelihoods(risks) + prior.logpdf(risks)

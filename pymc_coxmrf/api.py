@@ -19,7 +19,6 @@ from pymc_coxmrf.options.declaring import only, takes_options, with_defaults
 from pymc_coxmrf.options.models import FitOptions, GPriorFitOptions, GPriorOptions, ModelOptions
 from pymc_coxmrf.options.sampling import SamplingOptions
 from pymc_coxmrf.options.study import StudyOptions
-from pymc_coxmrf.results.context import MANY_FEATURES
 from pymc_coxmrf.results.family import Family
 from pymc_coxmrf.results.fit import Fit, load_fit
 from pymc_coxmrf.results.storage import check_destination
@@ -31,9 +30,11 @@ from pymc_coxmrf.study.study import Study
 
 log = logging.getLogger("pymc_coxmrf")
 
-DRAWS, DRAWS_WITH_MANY_FEATURES = 1000, 500
+# With more features a run starts with half the draws, which cost more to make and to keep.
+DRAWS, _FEW_FEATURES = 1000, 500
 # By default a run is lengthened until it converges, up to this many times its first length.
 LONGEST_RUN = 32
+_MARGIN, _LEAST_GROWTH, _MOST_GROWTH, _LARGEST_TRACE = 1.25, 1.5, 4.0, 3
 
 
 @takes_options
@@ -161,34 +162,29 @@ def sample(model: pm.Model | None = None, **options: Unpack[SamplingOptions]) ->
     check_counts(draws=draws)
     steps = choose_steps(family.model, settings.pop("step"), settings.pop("target_accept"))
     run = Run(family.model, steps, **{name: value for name, value in settings.items() if value is not None})
-    first = draws or (
-        DRAWS_WITH_MANY_FEATURES if len(family.study.recipe.features) > MANY_FEATURES else DRAWS
-    )
-    result, length = _extended(family, run, first, checkpoint), 1
-    while draws is None and not result.converged and not run.settings["interrupted"] and length < LONGEST_RUN:
-        factor = min(
-            2 ** math.ceil(math.log2(min(1.5 * shortfall(result.diagnostics), 8))), LONGEST_RUN // length
-        )
+    first = draws or (DRAWS if len(family.study.recipe.features) <= _FEW_FEATURES else DRAWS // 2)
+    result, length = _extended(family, run, first, checkpoint), 1.0
+    while draws is None and (need := shortfall(result.diagnostics)) > 1 and length < LONGEST_RUN:
+        if run.settings["interrupted"]:
+            break
+        factor = min(max(_MARGIN * need, _LEAST_GROWTH), _MOST_GROWTH, LONGEST_RUN / length)
         if run.progressbar:
-            log.warning("Not converged yet: running %d times as long.", factor)
-        if run.compiled_only:
-            # More sweeps between draws keep the trace small, and the draws so far serve as warm-up.
-            run.set_sweeps(factor * run.settings["sweeps"])
-            result = _extended(family, run, first, checkpoint, keep=False)
-        else:
-            result = _extended(family, run, (factor - 1) * length * first, checkpoint)
-        length *= factor
+            log.warning("Not converged yet: running %.1f times as long.", factor)
+        # The trace grows only so far. Beyond that the draws are spaced out instead.
+        while run.compiled_only and factor * run.draws > _LARGEST_TRACE * first:
+            run.thin()
+        del result
+        result, length = (
+            _extended(family, run, math.ceil((factor - 1) * run.draws), checkpoint),
+            factor * length,
+        )
     return _reported(result)
 
 
-def _extended(family: Family, run: Run, draws: int, checkpoint: FilePath | None, keep: bool = True) -> Fit:
+def _extended(family: Family, run: Run, draws: int, checkpoint: FilePath | None) -> Fit:
     if checkpoint is not None:
         check_destination(checkpoint)
-    run.extend(
-        draws,
-        keep=keep,
-        checkpoint=None if checkpoint is None else lambda: family.as_fit(run).save(checkpoint),
-    )
+    run.extend(draws, None if checkpoint is None else lambda: family.as_fit(run).save(checkpoint))
     return family.as_fit(run)
 
 

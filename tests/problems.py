@@ -57,10 +57,13 @@ def mrf_probabilities(a, b, graph):
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
-def assert_mean(draws, expected, error=0.0):
+def assert_mean(draws, expected, error=0.0, fewest_effective=100):
     """The means of chains × draws × ... are within 4.5 standard errors, the answer's own `error` included."""
     draws = np.asarray(draws, dtype=float)
     columns = draws.reshape(*draws.shape[:2], -1).transpose(2, 0, 1)
+    # Bad mixing would widen the tolerance until anything passed. A rare event has too few changes to judge.
+    ess = [az.ess(column, method="mean") for column in columns if column.std() > 0.1 * np.ptp(column)]
+    assert min(ess, default=np.inf) >= fewest_effective, f"ESS = {np.round(ess)}"
     # An event that never happened could still have a chance of about one in the number of draws.
     mcse = [az.mcse(column, method="mean") if np.ptp(column) else 1 / column.size for column in columns]
     scores = (columns.mean(axis=(1, 2)) - np.ravel(expected)) / np.hypot(mcse, np.ravel(error))

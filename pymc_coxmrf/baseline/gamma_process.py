@@ -17,6 +17,8 @@ from pymc_coxmrf.study.study import Study
 from pymc_coxmrf.study.weibull import weibull_shape
 
 _SMALLEST_INCREMENT = 1e-100
+# The prior acts like so many average patients who never leave the risk set.
+_PAPERS_WEIGHT, _NEGLIGIBLE_WEIGHT = 2.0, 1e-12
 
 
 class GammaProcessRV(Block, SymbolicRandomVariable):
@@ -25,6 +27,8 @@ class GammaProcessRV(Block, SymbolicRandomVariable):
     name, role, parameters = "gamma_process", "h", ("shape", "rate")
     extended_signature = "[rng],(),()->[rng],()"
     _print_name = ("GammaProcess", "\\operatorname{GammaProcess}")
+    # Whether its weight is negligible.
+    flat: bool
 
 
 @_logprob.register(GammaProcessRV)
@@ -44,15 +48,37 @@ def _logarithm(op: Any, variable: Tensor) -> Any:
 
 
 def GammaProcess(
-    name: str, study: Study, a0: Any = 2.0, *, eta: Any = None, kappa: Any = None, shapes: Any = None
+    name: str, study: Study, a0: Any = None, *, eta: Any = None, kappa: Any = None, shapes: Any = None
 ) -> Tensor:
-    """Increments h[k] ~ Gamma(a0·(H*(c[k]) − H*(c[k−1])), rate a0), where H*(t) = eta·t^kappa.
+    """The increments of the cumulative baseline hazard: h[k] ~ Gamma(a0·(H*(c[k]) − H*(c[k−1])), rate a0).
 
-    Whichever of `eta` and `kappa` is left out is its maximum-likelihood value in each stratum. `shapes`
-    gives the gamma shapes outright.
+    By default a0 is next to nothing, and `GroupedCox` is then Cox's own likelihood. Any other parameter
+    asks for the prior and the likelihood of Hermansen et al. (2025), which shrink strong effects.
+
+    Parameters
+    ----------
+    name
+        The variable's name; `cm.sample` needs "h".
+    study
+        From `cm.prepare`.
+    a0
+        The prior's weight; 2 if only others are given.
+    eta, kappa
+        H*(t) = eta·t^kappa. Whichever is left out is its maximum-likelihood value in each stratum.
+    shapes
+        The gamma shapes outright, in place of `eta` and `kappa`.
+
+    Returns
+    -------
+    TensorVariable
+        One increment for each interval of the study's grid.
     """
-    a0, intervals = as_parameter("a0", a0, above=0), len(study.grid.cuts)
-    if shapes is None:
+    flat, intervals = all(value is None for value in (a0, eta, kappa, shapes)), len(study.grid.cuts)
+    a0 = as_parameter("a0", (_NEGLIGIBLE_WEIGHT if flat else _PAPERS_WEIGHT) if a0 is None else a0, above=0)
+    if flat:
+        # The mean is no more than a start for the chains.
+        shapes = a0 / np.repeat(np.diff(study.grid.stratum_starts), np.diff(study.grid.stratum_starts))
+    elif shapes is None:
         shapes = a0 * pt.maximum(_weibull_increments(study, eta, kappa), _SMALLEST_INCREMENT)
     elif eta is not None or kappa is not None:
         raise InputError("Give the baseline's prior as shapes or as eta and kappa, not both.")
@@ -62,6 +88,7 @@ def GammaProcess(
         return rng.gamma(shape, scale=1 / rate)
 
     variable = symbolic_variable(GammaProcessRV, draw, shapes, a0)
+    variable.owner.op.flat = flat
     return pm.modelcontext(None).register_rv(variable, name, dims=("interval",))
 
 

@@ -14,6 +14,7 @@ from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.sampling.block import Block, symbolic_variable
 from pymc_coxmrf.sampling.parameters import Tensor
+from pymc_coxmrf.sampling.structure import is_flat, role_of
 from pymc_coxmrf.study.study import Study
 
 
@@ -25,6 +26,8 @@ class GroupedCoxRV(Block, SymbolicRandomVariable):
     _print_name = ("GroupedCox", "\\operatorname{GroupedCox}")
     # Kept on the operation, which is what survives pm.do and pm.observe.
     study: Study
+    # Whether it is Cox's own likelihood, in which an interval ends at one of its events.
+    partial: bool
 
 
 class _Locate(Op):
@@ -55,6 +58,12 @@ def _running_hazard(study: Study, h: Tensor) -> tuple[Tensor, Tensor]:
     return running, running[first] + missed * h[first]
 
 
+def _ending(x: Tensor, event: Tensor, last: Tensor, h: Tensor) -> Tensor:
+    """Each event's share of log Σ x / (exp(x) − 1), over the events of its interval."""
+    total, count = (pt.zeros_like(h)[last].inc(event * terms)[last] for terms in (x / pt.expm1(x), 1.0))
+    return pt.log(pt.switch(event, total, 1.0)) / pt.maximum(count, 1)
+
+
 @_logprob.register(GroupedCoxRV)
 def _logp(op: Any, values: Sequence[Tensor], rng: Tensor, predictor: Tensor, h: Tensor, **_: Any) -> Tensor:
     grid, event, weight = op.study.grid, values[0][:, 1] > 0, pt.exp(predictor)
@@ -63,7 +72,9 @@ def _logp(op: Any, values: Sequence[Tensor], rng: Tensor, predictor: Tensor, h: 
     earlier, final = weight * (running[last] - at_entry), weight * fraction * h[last]
     # The inner switches keep the gradient of the branch that is not taken finite.
     if grid.grouped:
-        return pt.switch(event, pt.log1mexp(-pt.switch(event, final, 1.0)), -final) - earlier
+        fatal = pt.switch(event, final, 1.0)
+        terms = pt.log1mexp(-fatal) + (_ending(fatal, event, last, h) if op.partial else 0)
+        return pt.switch(event, terms, -final) - earlier
     level = pt.switch(event, h[last], 1.0) / pt.as_tensor(grid.cuts - grid.lower)[last]
     return event * (predictor + pt.log(level)) - final - earlier
 
@@ -73,7 +84,24 @@ def GroupedCox(name: str, predictor: Tensor, h: Tensor, study: Study) -> Tensor:
 
     With w = exp(predictor), H the running sum of h, and k the last cut at or before their time, a
     censored patient adds −w·H[k] to the log-likelihood, and an event adds −w·H[k−1] + log(1 − exp(−w·h[k])).
-    Draws are (time, event) pairs, censored at the end of follow-up.
+    With the default `GammaProcess`, each interval also adds log Σ x / (exp(x) − 1) over its events'
+    x = w·h[k], for ending at one of them. Integrating out h then leaves Cox's partial likelihood.
+
+    Parameters
+    ----------
+    name
+        The observed variable's name.
+    predictor
+        The log relative hazard of each of the study's patients.
+    h
+        The baseline's increments, usually a `GammaProcess`.
+    study
+        From `cm.prepare`.
+
+    Returns
+    -------
+    TensorVariable
+        Its draws are (time, event) pairs, censored at the end of follow-up.
     """
     grid, patients = study.grid, len(study.time)
     predictor, h = pt.as_tensor(predictor).astype("float64"), pt.as_tensor(h)
@@ -82,6 +110,10 @@ def GroupedCox(name: str, predictor: Tensor, h: Tensor, study: Study) -> Tensor:
             f"The predictor has shape {predictor.type.shape}, but {patients} patients are in the study. "
             "Build extra terms from study.table, which leaves out dropped patients."
         )
+
+    if role_of(predictor) == "W":
+        # A step is chosen by looking at the variable alone, and this baseline goes with the latent risks.
+        h.tag.step_name = "gprior_step"
 
     def draw(rng: Tensor, predictor: Tensor, h: Tensor) -> Tensor:
         rng, luck = rng.exponential(1.0, size=(patients,))
@@ -96,7 +128,7 @@ def GroupedCox(name: str, predictor: Tensor, h: Tensor, study: Study) -> Tensor:
         return rng, pt.stack([pt.switch(event, time, end), event], axis=1)
 
     variable = symbolic_variable(GroupedCoxRV, draw, predictor, h)
-    variable.owner.op.study = study
+    variable.owner.op.study, variable.owner.op.partial = study, is_flat(h)
     observed = np.column_stack([study.time, study.event])
     dims = ("patient", "outcome_part")
     return pm.modelcontext(None).register_rv(variable, name, observed=observed, dims=dims)

@@ -1,5 +1,7 @@
 """Laying out the likelihood's arrays for the kernels."""
 
+from typing import Any
+
 import numpy as np
 
 from pymc_coxmrf._typing import Floats
@@ -10,7 +12,7 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.study.study import Study
 
 
-def risk_sets(study: Study, outcome: Floats) -> RiskSets:
+def risk_sets(study: Study, partial: bool, outcome: Floats) -> RiskSets:
     time, event = outcome.T
     if len(time) != len(study.time) or not np.isin(event, (0, 1)).all() or not (time >= 0).all():
         raise InputError(
@@ -18,6 +20,9 @@ def risk_sets(study: Study, outcome: Floats) -> RiskSets:
         )
     last, fraction = study.grid.locate(time, study.stratum, event > 0)
     first, missed = (np.zeros(0), np.zeros(0)) if study.entry is None else entry_exposure(study)
+    dying = np.flatnonzero(event * study.grid.grouped)
+    if partial:
+        dying = dying[np.bincount(last[dying])[last[dying]] > 1]
     return RiskSets(
         event.astype(float),
         last.astype(np.uint32),
@@ -25,7 +30,8 @@ def risk_sets(study: Study, outcome: Floats) -> RiskSets:
         first.astype(np.uint32),
         missed,
         study.grid.stratum_starts,
-        study.grid.grouped,
+        dying[np.argsort(last[dying], kind="stable")],
+        partial,
     )
 
 
@@ -33,7 +39,9 @@ def no_risk_sets(intervals: int) -> RiskSets:
     """For a model without outcomes: one patient, who is never at risk."""
     nobody = np.zeros(0, np.uint32)
     starts = np.array([0, intervals])
-    return RiskSets(np.zeros(1), np.zeros(1, np.uint32), np.zeros(1), nobody, np.zeros(0), starts, False)
+    return RiskSets(
+        np.zeros(1), np.zeros(1, np.uint32), np.zeros(1), nobody, np.zeros(0), starts, starts[:0], False
+    )
 
 
 def count_events(risk: RiskSets) -> Floats:
@@ -48,3 +56,14 @@ def new_likelihood(risk: RiskSets, *, collapsed: bool) -> Likelihood:
     # Until the prior is filled in, a vague one stands in for it.
     shape = count_events(risk) + 1 / intervals
     return Likelihood(own_risk, shape, prior_rate, collapsed, hazard, np.ones(len(risk.event)), rate, scratch)
+
+
+def load_baseline(likelihood: Likelihood, log_hazard: Floats, given: dict[str, Any], *, logged: bool) -> None:
+    """Copy in h and its prior, as far as they are given. A step that owns h has its logarithm."""
+    if "shape" in given:
+        likelihood.shape[:], likelihood.prior_rate[:] = (
+            given["shape"] + count_events(likelihood.risk),
+            given["rate"],
+        )
+    if "h" in given:
+        log_hazard[:] = given["h"] if logged else np.log(np.maximum(given["h"], np.finfo(float).tiny))

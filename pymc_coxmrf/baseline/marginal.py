@@ -41,6 +41,8 @@ class Latent(NamedTuple):
     # Posterior draws, as chains × draws × anything.
     u: Floats
     log_theta: Floats
+    # For each row of u, the log of its prior over that normal one.
+    log_tails: Callable[[Floats], Floats | float] = lambda u: 0.0
 
 
 class _Proposal:
@@ -77,7 +79,7 @@ class _Proposal:
         """ℓ at each point."""
         latent, precisions = self._latent, self._precisions(log_theta)
         log_sds = log_theta[:, None] * latent.scaled
-        prior = -np.sum((u * np.exp(-log_sds)) ** 2 / 2 + log_sds, axis=1)
+        prior = latent.log_tails(u) - np.sum((u * np.exp(-log_sds)) ** 2 / 2 + log_sds, axis=1)
         squares = precisions * (u @ self._inverse - self._pull / precisions) ** 2
         proposal = self._log_volume + np.sum(np.log(precisions) - squares, axis=1) / 2
         if latent.log_prior is not None:

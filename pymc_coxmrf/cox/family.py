@@ -25,13 +25,12 @@ class CoxMRF(Family):
             )
 
     def describe_priors(self) -> list[str]:
-        sentences = []
-        if scales := self.structure.inputs("beta"):
-            spike = f"SD {self.in_words(scales['tau'])}" if "tau" in scales else "a point mass"
-            sentences.append(f"Coefficients: spike {spike}, slab SD {self.in_words(scales['slab'])}.")
-        if process := self.structure.inputs("h"):
-            sentences.append(f"Baseline: gamma process with weight {self.in_words(process['rate'])}.")
-        return sentences
+        if not (scales := self.structure.inputs("beta")):
+            return self.baseline_in_words()
+        spike = f"SD {self.in_words(scales['tau'])}" if "tau" in scales else "a point mass"
+        heavy = len(self.structure.fixed(scales["slab_widths"])) > 1
+        slab = f"{'heavy-tailed slab of scale' if heavy else 'slab SD'} {self.in_words(scales['slab'])}"
+        return [f"Coefficients: spike {spike}, {slab}.", *self.baseline_in_words()]
 
     def summarise(self, posterior: xr.Dataset, seed: int) -> TrainingSummary:
         return summarise_training(self.structure, posterior)

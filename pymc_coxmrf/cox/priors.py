@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pymc_coxmrf.cox.coefficients import MANDATORY_SD
+import numpy as np
+
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 
 SLAB_SD = 0.5
 BACKGROUND_SD = 1.0
 # A learned spike stays this many times narrower than the slab, or γ would change its meaning.
 SLAB_OVER_SPIKE = 8.0
+# The prior SD of a mandatory indicator's log hazard ratio: a level without events stays within reason.
+INDICATOR_SD = 4.0
+_PATIENTS_COMPARED, _FRAILTY_LIKE, _SUREST_ABSENCE = 300, 20, 0.95
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -30,13 +35,16 @@ class Priors:
     tau
         The spike's SD; 0 for a point mass. It is learned unless `tau` or `c` is given.
     c, slab_sd
-        The slab's SD, as a multiple of `tau` or outright.
+        The SD of a normal slab, as a multiple of `tau` or outright. The default slab has heavy tails, and
+        for an indicator is on the log hazard ratio of having against not having.
     background_sd
         The scale of the half-normal prior on √p·τ, the SD that excluded features add to the log hazard.
+        By default that scale is 1, with a chance that there is next to no background.
     a0, eta, kappa
-        The weight of the baseline's gamma process, and its mean eta·t^kappa.
+        The weight of the baseline's gamma process, and its mean eta·t^kappa. Any of them asks for the paper's
+        likelihood in place of Cox's own.
     mandatory_sd
-        The prior SD of the mandatory coefficients.
+        The prior SD of the mandatory coefficients; by default 10 per SD, or 4 for having against not having.
     """
 
     expected_features: float | None = None
@@ -47,10 +55,10 @@ class Priors:
     c: Any = None
     slab_sd: Any = None
     background_sd: float | None = None
-    a0: Any = 2.0
+    a0: Any = None
     eta: Any = None
     kappa: Any = None
-    mandatory_sd: Any = MANDATORY_SD
+    mandatory_sd: Any = None
 
     def __post_init__(self) -> None:
         rivals = [
@@ -67,3 +75,17 @@ class Priors:
     def paper(cls) -> "Priors":
         """The values of Hermansen et al. (2025). On a real pathway they select features from noise."""
         return cls(a=-4.0, b=1.0, tau=0.0375, c=20.0, a0=2.0)
+
+
+def chance_of_no_background(features: Floats) -> float:
+    """The default prior probability of it, from the standardised features alone.
+
+    A background shows as patients with like features having like outcomes. Among very many independent
+    features no two patients are alike, and it can only act as a frailty, which predicts nothing and inflates
+    the other coefficients by about √(independent features) / patients.
+    """
+    patients = len(features)
+    some = np.array(features[:: -(-patients // _PATIENTS_COMPARED)])
+    products = some @ some.T
+    likeness = np.mean(products[np.triu_indices(len(some), 1)] ** 2) / np.mean(products.diagonal()) ** 2
+    return round(min(1 / (1 + likeness * (patients / _FRAILTY_LIKE) ** 2), _SUREST_ABSENCE), 2)

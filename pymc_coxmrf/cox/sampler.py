@@ -1,4 +1,4 @@
-"""The link between a PyMC model and the kernels' arrays."""
+"""The link between a Cox-MRF model and the kernels."""
 
 from collections.abc import Collection
 from typing import Any
@@ -9,145 +9,163 @@ from scipy.special import expit, logit
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.baseline import layout
 from pymc_coxmrf.cox import assembly
-from pymc_coxmrf.cox.kernels.state import Chain, Scales
-from pymc_coxmrf.cox.kernels.sweep import run_sweeps
+from pymc_coxmrf.cox.basis import Basis
+from pymc_coxmrf.cox.kernels.slab import draw_effects, draw_indicators
+from pymc_coxmrf.cox.kernels.state import Chain, Draws, Mixture, Updates
+from pymc_coxmrf.cox.kernels.sweep import run_draws
 from pymc_coxmrf.cox.support import given_expressions, reasons_against
 from pymc_coxmrf.cox.tuning import retuned
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.mrf.kernels import MOST_INCLUDED, new_field
+from pymc_coxmrf.mrf.kernels import MOST_INCLUDED
 from pymc_coxmrf.sampling.inputs import Point
 from pymc_coxmrf.sampling.kernels.pinning import pin
-from pymc_coxmrf.sampling.kernels.vectors import add_rows
-from pymc_coxmrf.sampling.sampler import Sampler
+from pymc_coxmrf.sampling.sampler import Batch, Generators, Sampler
 from pymc_coxmrf.sampling.structure import Structure
 from pymc_coxmrf.sampling.swaps import Swaps
+
+# Recording a draw costs about as much as a sweep of a small model. With many patients one sweep is enough.
+_SMALL_BASIS, _MANY_ROWS = 50_000, 5000
 
 
 class CoxSampler(Sampler[Chain]):
     reasons_against, given = staticmethod(reasons_against), staticmethod(given_expressions)
-    default_sweeps = 4
 
     def __init__(self, structure: Structure, owned: Collection[str]) -> None:
         super().__init__(structure, owned)
         self._sizes = {role: structure.blocks[role].type.shape[0] for role in owned if role != "tau"}
         self._features = self._sizes.get("gamma", self._sizes.get("beta", 0))
         self._point_mass = structure.point_mass and "beta" in owned
-        self._study = None if structure.likelihood is None else structure.study
-        self._spike_dimensions = None
-        if "beta" in owned and not self._point_mass:
-            self._spike_dimensions = structure.inputs("beta")["tau"].ndim
-        # Whether a slab can be narrower than its spike, which hyperpriors, pm.do and pm.Data can bring about.
-        self._may_invert = self._spike_dimensions is not None and "tau" not in owned
-        self.inputs.refresh()
-        self._read_outcomes()
-        self._read_matrices()
+        self._one_tau = "beta" in owned and not self._point_mass and not structure.inputs("beta")["tau"].ndim
+        self._observed = None if structure.likelihood is None else (structure.study, structure.partial)
+        self._updates = Updates(
+            gibbs="gamma" in owned and not self._point_mass,
+            coefficients="beta" in owned or "mandatory" in owned,
+            jumps="gamma" in owned and "beta" in owned,
+            tau="tau" in owned,
+        )
+        self._read_data(self.inputs.refresh() | {"outcome", "beta_matrix"})
+
+    @property
+    def default_sweeps(self) -> int:
+        return (
+            1 if len(self._risk.event) > _MANY_ROWS else 2 if self._basis.vectors.size > _SMALL_BASIS else 4
+        )
+
+    def _read_data(self, changed: set[str]) -> None:
+        fixed, sizes = self.inputs.fixed, self._sizes
+        if "outcome" in changed:
+            self._risk = layout.no_risk_sets(sizes.get("h", 1))
+            if "outcome" in fixed and self._observed:
+                self._risk = layout.risk_sets(*self._observed, fixed["outcome"])
+        if changed & {"beta_matrix", "mandatory_matrix", "unit"}:
+            rows = len(self._risk.event)
+            patients = len(fixed["beta_matrix"]) if "subject" in fixed else rows
+            self._rows = assembly.as_rows(fixed.get("beta_matrix"), sizes.get("beta", 0), patients)
+            self._covariates = assembly.as_rows(
+                fixed.get("mandatory_matrix"), sizes.get("mandatory", 0), rows
+            )
+            unit = np.broadcast_to(fixed["unit"], len(self._rows)) if self._one_tau else None
+            self._basis = Basis.of(self._rows[: 0 if self._point_mass else None], unit)
+            self._swaps = Swaps(self._rows)
 
     def new_chain(self) -> Chain:
-        changed, fixed = self.inputs.refresh(), self.inputs.fixed
-        if "outcome" in changed:
-            self._read_outcomes()
-        if changed & {"beta_matrix", "mandatory_matrix"}:
-            self._read_matrices()
-        field = new_field(self._features, fixed.get("starts"), fixed.get("neighbours"))
-        chain = assembly.new_chain(self.names, self._design, self._risk, field, point_mass=self._point_mass)
-        chain.scalars.tau = 1.0
-        chain.scales.spike[: self._features] = not self._point_mass
-        self._fill(chain, fixed)
+        self._read_data(self.inputs.refresh())
+        fixed = self.inputs.fixed
         if np.any(fixed.get("tau", 1) <= 0) or np.any(fixed.get("slab", 1) <= 0):
             raise InputError("The spike and the slab need positive SDs. For a point mass, build with tau=0.")
-        return chain
+        design = assembly.new_design(self._rows, fixed.get("subject"), self._covariates, self._basis)
+        likelihood = layout.new_likelihood(self._risk, collapsed="h" in self.names)
+        return assembly.new_chain(self._updates, design, self._basis.head, likelihood, fixed, self._features)
 
-    def _read_outcomes(self) -> None:
-        fixed = self.inputs.fixed
-        if "outcome" in fixed and self._study is not None:
-            self._risk = layout.risk_sets(self._study, fixed["outcome"])
-        else:
-            self._risk = layout.no_risk_sets(self._sizes.get("h", 1))
-        self._events = layout.count_events(self._risk)
-
-    def _read_matrices(self) -> None:
-        fixed = self.inputs.fixed
-        features, covariates = (
-            assembly.as_rows(fixed.get(f"{role}_matrix"), self._sizes.get(role, 0), len(self._risk.event))
-            for role in ("beta", "mandatory")
-        )
-        self._design = assembly.new_design(features, covariates, spike_dimensions=self._spike_dimensions)
-        self._swaps = Swaps(features)
-
-    def _fill(self, chain: Chain, given: dict[str, Any]) -> None:
+    def load(self, chain: Chain, point: Point) -> None:
+        given = self.inputs.fixed | self.inputs.varying(point)
+        given |= {role: point[name] for role, name in self.names.items()}
+        features, scales, values, unit = self._features, chain.scales, chain.values, given.get("unit", 1)
         targets: dict[str, Any] = {
             "a": chain.field.a,
             "coupling": chain.field.coupling,
-            "gamma": chain.values.gamma,
-            "beta": chain.values.beta,
-            "tau": chain.scales.spike[: self._features],
-            "slab": chain.scales.slab[: self._features],
-            "mandatory_sd": chain.scales.slab[self._features :],
-            "rate": chain.likelihood.prior_rate,
+            "beta": values.beta,
+            "mandatory": values.theta[features:],
+            "mandatory_sd": scales.slab[features:],
             "offset": chain.design.offset,
         }
-        for name, value in given.items():
-            if name in targets:
-                targets[name][:] = value != 0 if name == "gamma" else value
-            elif name == "shape":
-                chain.likelihood.shape[:] = value + self._events
-            elif name == "h":
-                chain.values.log_hazard[:] = np.log(np.maximum(value, np.finfo(float).tiny))
-            elif name in ("tau_scale", "tau_limit"):
-                chain.scalars[name] = value
-
-    def load(self, chain: Chain, point: Point) -> None:
-        names, values = self.names, chain.values
-        if self.inputs.varying_names:
-            self._fill(chain, self.inputs.varying(point))
-        targets: dict[str, Any] = {
-            "gamma": values.gamma,
-            "mandatory": values.mandatory,
-            "h": values.log_hazard,
-        }
-        for role, target in targets.items():
-            if role in names:
-                target[:] = point[names[role]]
-        if "tau" in names:
-            chain.scalars["tau"] = chain.scalars["tau_limit"] * expit(point[names["tau"]])
-        if "beta" in names:
-            beta = point[names["beta"]] * values.gamma if self._point_mass else point[names["beta"]]
-            if not (beta == values.beta).all():
-                values.beta[:], values.fitted[:] = beta, 0
-                add_rows(values.fitted, values.beta, chain.design.features)
+        for name in targets.keys() & given.keys():
+            targets[name][:] = given[name]
+        layout.load_baseline(chain.likelihood, values.log_hazard, given, logged="h" in self.names)
+        values.gamma[:] = given.get("gamma", 0) != 0
+        scales.usual[:features] = given.get("slab", 1) * unit
+        tau = 0.0 if self._point_mass else given.get("tau", 1.0)
+        if "tau" in self.names:
+            chain.scalars["tau_limit"], tau = given["tau_limit"], given["tau_limit"] * expit(tau)
+            scales.tau_prior.widths[:] = given["tau_widths"] * given["tau_scale"]
+        chain.scalars["tau"], scales.spike[:features] = (tau, unit) if self._one_tau else (1.0, tau * unit)
+        if self._basis.loadings is None:
+            scales.background[:] = scales.spike[: len(scales.background)]
+        chain.scalars["split"] = False
 
     def retuned(self, chain: Chain) -> Chain:
-        return retuned(chain, self._swaps)
+        return retuned(chain, self._basis, self._swaps)
+
+    def compile(self, chain: Chain, pinned: Chain, generators: Generators) -> None:
+        if run_draws.signatures:  # type: ignore[attr-defined]
+            return
+        self.retuned(chain)
+        draw_indicators(pinned, generators)
+        draw_effects(pinned, generators)
+        run_draws(pinned, assembly.new_draws(chain, 1), 0, False, generators)
 
     def advance(
-        self, chain: Chain, pinned: Chain, sweeps: int, tuning: bool, generators: list[np.random.Generator]
-    ) -> None:
-        (spike, slab), gamma = chain.scales, chain.values.gamma
-        if len(gamma) > MOST_INCLUDED and chain.updates.coefficients and gamma.sum() > MOST_INCLUDED:
+        self, chain: Chain, pinned: Chain, count: int, sweeps: int, tuning: bool, generators: Generators
+    ) -> Batch:
+        scales, values = chain.scales, chain.values
+        if not chain.scalars["split"]:
+            draw_indicators(pinned, generators)
+            if set(self.names) == {"gamma"}:
+                return Batch({"gamma": values.gamma[None].copy()}, None)
+            spike = chain.scalars["tau"] * scales.spike[: self._features]
+            if np.any(scales.usual[: self._features] * scales.tails.widths.min() <= spike):
+                return self._advance_inverted(chain, sweeps, tuning, generators)
+            self._split(chain, pinned, generators)
+        if values.gamma.sum() > MOST_INCLUDED:
             raise InputError(f"More than {MOST_INCLUDED:,} features are in the slab at once. Lower a or b.")
-        if not (self._may_invert and (inverted := (slab <= spike)[: len(gamma)]).any()):
-            return run_sweeps(pinned, sweeps, tuning, generators)
-        # Hyperpriors can make a slab narrower than its spike. After Gibbs for γ, the two trade places.
-        run_sweeps(pinned, 0, False, generators)
-        scales = Scales(np.minimum(spike, slab) * (1 - 1e-12), np.maximum(spike, slab))
-        resting = chain.updates._replace(gibbs=False, jumps=False)
-        gamma ^= inverted
-        run_sweeps(pin(chain._replace(scales=scales, updates=resting)), sweeps, tuning, generators)
-        gamma ^= inverted
+        draws = assembly.new_draws(chain, count)
+        run_draws(pinned, draws, sweeps, tuning, generators)
+        beta = self._beta(chain, draws, generators[0])
+        found = {"gamma": draws.gamma, "beta": beta, "mandatory": draws.theta[:, self._features :]}
+        tau = {"tau": logit(draws.tau / chain.scalars["tau_limit"])} if "tau" in self.names else {}
+        values.beta[:] = beta[-1]
+        return Batch(found | tau | {"h": draws.log_hazard}, draws.stats)
 
-    def read(self, chain: Chain, rng: np.random.Generator) -> dict[str, Any]:
-        values = chain.values
-        new: dict[str, Any] = {
-            "gamma": values.gamma,
-            "beta": self._slab(chain, rng) if self._point_mass else values.beta,
-            "mandatory": values.mandatory,
-            "h": values.log_hazard,
-        }
-        if "tau" in self.names:
-            new["tau"] = logit(chain.scalars["tau"] / chain.scalars["tau_limit"])
-        return new
+    def _split(self, chain: Chain, pinned: Chain, generators: Generators) -> None:
+        draw_effects(pinned, generators)
+        background = chain.values.beta - chain.values.theta[: self._features]
+        chain.position.background[:] = self._basis.coordinates(background, chain.approximation.rotation)
+        chain.scalars["split"] = True
 
-    def _slab(self, chain: Chain, rng: np.random.Generator) -> Floats:
-        """The slab of an excluded feature meets no data, so it is drawn from its prior."""
-        unused = rng.standard_normal(self._features) * chain.scales.slab[: self._features]
-        return np.where(chain.values.gamma, chain.values.beta, unused)
+    def _beta(self, chain: Chain, draws: Draws, rng: np.random.Generator) -> Floats:
+        theta, tails = draws.theta[:, : self._features], chain.scales.tails
+        if self._point_mass:
+            # The slab of an excluded feature meets no data, so it is drawn from its prior.
+            sds = (
+                rng.choice(tails.widths, theta.shape, p=tails.weights) * chain.scales.usual[: self._features]
+            )
+            return np.where(draws.gamma, theta, rng.standard_normal(theta.shape) * sds)
+        return theta + self._basis.expand(draws.background, chain.approximation.rotation, draws.tau, rng)
+
+    def _advance_inverted(self, chain: Chain, sweeps: int, tuning: bool, generators: Generators) -> Batch:
+        """Hyperpriors can make a slab narrower than its spike. Then only Gibbs moves γ, and for β's moves
+        the narrowest prior is the background's, with every wider one an effect."""
+        scales, gamma, tau = chain.scales, chain.values.gamma, chain.scalars["tau"]
+        spike, drawn = scales.spike[: self._features], gamma.copy()
+        sd = np.where(gamma, scales.slab[: self._features], tau * spike)
+        chain.scalars["tau"] = narrowest = min(tau, np.min(sd / spike))
+        gamma[:], scales.slab[: self._features] = sd > (1 + 1e-9) * narrowest * spike, sd
+        plain = chain._replace(
+            updates=chain.updates._replace(jumps=False),
+            scales=scales._replace(tails=Mixture(*np.ones((2, 1)))),
+        )
+        self._split(plain, pinned := pin(plain), generators)
+        batch = self.advance(plain, pinned, 1, sweeps, tuning, generators)
+        chain.scalars["tau"], chain.scalars["split"] = tau, False
+        gamma[:] = batch.values["gamma"][0] = drawn
+        return batch

@@ -6,14 +6,12 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 from scipy import stats
+from scipy.special import logsumexp
 
 from pymc_coxmrf._typing import Bools, Floats
-from pymc_coxmrf.baseline.gamma_process import GammaProcess
-from pymc_coxmrf.baseline.grouped_cox import GroupedCox
-from pymc_coxmrf.baseline.integrated import on_grid
-from pymc_coxmrf.baseline.layout import risk_sets
 from pymc_coxmrf.baseline.marginal import Latent
-from pymc_coxmrf.cox.assembly import as_rows, principal_components
+from pymc_coxmrf.cox.assembly import as_rows
+from pymc_coxmrf.cox.basis import principal_components
 from pymc_coxmrf.cox.coefficients import Mandatory, SpikeScale, SpikeSlab
 from pymc_coxmrf.cox.support import given_expressions
 from pymc_coxmrf.errors import InputError
@@ -21,54 +19,70 @@ from pymc_coxmrf.results.family import Family
 
 
 def with_subset(family: Family, subset: Bools, sample: Callable[[pm.Model], xr.Dataset]) -> Latent:
-    structure = family.structure
-    study, blocks, patients = structure.study, structure.blocks, len(structure.study.time)
-    if not structure.linked or structure.inputs("likelihood")["h"] is not blocks.get("h"):
-        raise InputError(
-            "Marginal likelihoods need the blocks cm.Indicators, cm.SpikeSlab and cm.GammaProcess."
-        )
-    expressions = given_expressions(structure, blocks)
+    structure, likelihood, rows = family.structure, family.integrated(), len(family.study.time)
+    if not structure.linked:
+        raise InputError("Marginal likelihoods need the blocks cm.Indicators and cm.SpikeSlab.")
+    expressions = given_expressions(structure, structure.blocks)
     given = {
         name: family.required(part) for name, part in expressions.items() if name not in ("a", "coupling")
     }
-    features = as_rows(given.get("beta_matrix"), len(subset), patients)
+    features = as_rows(given.get("beta_matrix"), len(subset), rows) * np.reshape(given["unit"], (-1, 1))
     effects = (features * np.reshape(given["slab"], (-1, 1)))[subset]
-    if "mandatory_matrix" in given:
-        effects = np.vstack([effects, (given["mandatory_matrix"] * given["mandatory_sd"]).T])
-    learned, background = "tau" in blocks, np.zeros((0, patients))
+    covariates = (given.get("mandatory_matrix", np.zeros((rows, 0))) * given.get("mandatory_sd", 1)).T
+    background = np.zeros((0, rows))
     if not structure.point_mass and not subset.all():
         # However many features are excluded, they act through at most one direction for each patient.
-        background, _ = principal_components((features * np.reshape(given.get("tau", 1), (-1, 1)))[~subset])
-    learned &= len(background) > 0
-    offset, shapes, a0 = np.zeros(patients) + given["offset"], given["shape"], float(given["rate"])
+        spike = np.broadcast_to(given.get("tau", 1.0), len(subset))
+        background, _ = principal_components(features[~subset], spike[~subset])
+    learned, offset = "tau" in structure.blocks and len(background) > 0, np.zeros(rows) + given["offset"]
 
-    coords = study.coords | {"effect": range(len(effects)), "direction": range(len(background))}
+    parts = {"effect": effects, "covariate": covariates, "direction": background}
+    coords = family.study.coords | {name: range(len(matrix)) for name, matrix in parts.items()}
     with pm.Model(coords=coords, model=None) as model:
         predictor, tau, limit = offset, 1.0, float(given.get("tau_limit", 1))
         if learned:
-            spread = given["tau_scale"] * np.sqrt(len(background))
-            tau = SpikeScale("tau", background_sd=spread, limit=limit, dims="direction")
-        if len(effects):
-            predictor = predictor + effects.T @ Mandatory("effects", 1.0, dims="effect")
-        if len(background):
-            excluded = np.zeros(len(background), np.int8)
-            spike = SpikeSlab("background", excluded, tau=tau, slab_sd=2 * limit, dims="direction")
-            predictor = predictor + background.T @ spike
-        GroupedCox("outcome", predictor, GammaProcess("h", study, a0, shapes=shapes), study)
+            spread, absent = given["tau_scale"] * np.sqrt(len(background)), 1 - given["tau_weights"][-1]
+            tau = SpikeScale("tau", background_sd=spread, limit=limit, absent=absent, dims="direction")
+        matrix = np.vstack([effects, background])
+        # One block holds the effects, always included, and the background, never included.
+        included = np.arange(len(matrix)) < len(effects)
+        if len(matrix):
+            model.add_coord("coefficient", range(len(matrix)))
+            heavy_tails, unit = len(given["slab_widths"]) > 1, np.where(included, 0.25 / limit, 1)
+            coefficients = SpikeSlab(
+                "u",
+                included.astype(np.int8),
+                tau=tau,
+                slab_sd=4 * limit,
+                heavy_tails=heavy_tails,
+                unit=unit,
+                dims="coefficient",
+            )
+            predictor = predictor + matrix.T @ coefficients
+        if len(covariates):
+            predictor = predictor + covariates.T @ Mandatory("mandatory", 1.0)
+        family.observe(predictor)
     draws = sample(model)
     none = draws["h"].to_numpy()[..., :0]
-    u = np.concatenate([draws.get("effects", none), draws.get("background", none)], axis=2)
+    u = np.concatenate([draws.get("u", none), draws.get("mandatory", none)], axis=2)
 
     def log_prior(log_tau: Floats) -> Floats:
-        scale = given["tau_scale"]
-        return np.asarray(stats.truncnorm.logpdf(np.exp(log_tau), 0, limit / scale, scale=scale) + log_tau)
+        scales, tau = given["tau_scale"] * given["tau_widths"], np.exp(log_tau)[:, None]
+        parts = stats.truncnorm.logpdf(tau, 0, limit / scales, scale=scales) + np.log(given["tau_weights"])
+        return np.asarray(logsumexp(parts, axis=1) + log_tau)
+
+    def log_tails(u: Floats) -> Floats:
+        theta, widths = u[:, : len(effects), None], given["slab_widths"]
+        parts = np.log(given["slab_weights"] / widths) + theta**2 / 2 * (1 - widths**-2.0)
+        return np.asarray(logsumexp(parts, axis=2).sum(axis=1))
 
     return Latent(
-        on_grid(risk_sets(study, given["outcome"]), shapes, a0, study.grid.cuts - study.grid.lower),
+        likelihood,
         offset,
-        np.vstack([effects, background]).T,
-        (np.arange(u.shape[2]) >= len(effects)) & learned,
+        np.vstack([matrix, covariates]).T,
+        np.append(~included & learned, np.zeros(len(covariates), bool)),
         log_prior if learned else None,
         u,
         np.log(draws["tau"].to_numpy()) if learned else np.zeros(u.shape[:2]),
+        log_tails,
     )

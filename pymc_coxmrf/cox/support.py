@@ -15,7 +15,7 @@ def reasons_against(structure: Structure, owned: Collection[str]) -> dict[str, s
     reasons = {
         role: f"{obstacles[blocks[role]]!r} depends on it" for role in owned if blocks[role] in obstacles
     }
-    if "W" in blocks:
+    if "W" in blocks and set(owned) != {"h"}:
         return dict.fromkeys(owned, "the model has latent risks") | reasons
     if "h" in owned and structure.inputs("likelihood").get("h", blocks["h"]) is not blocks["h"]:
         reasons.setdefault("h", "it is not the likelihood's baseline")
@@ -34,7 +34,9 @@ def reasons_against(structure: Structure, owned: Collection[str]) -> dict[str, s
 
 def _is_bounded_spike(structure: Structure) -> bool:
     inputs = structure.inputs("beta")
-    margin = structure.fixed(inputs["slab"] - structure.inputs("tau")["tau_limit"])
+    margin = structure.fixed(
+        inputs["slab"] * inputs["slab_widths"].min() - structure.inputs("tau")["tau_limit"]
+    )
     return inputs.get("tau") is structure.blocks["tau"] and margin is not None and bool(np.all(margin > 0))
 
 

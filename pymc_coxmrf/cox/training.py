@@ -25,7 +25,9 @@ def summarise_training(structure: Structure, posterior: xr.Dataset) -> TrainingS
     hazards = evaluate_draws(model, posterior, h)
     if offsets is not None:
         offsets = np.broadcast_to(offsets.reshape(len(hazards), -1), (len(hazards), len(study.time)))
-    likelihood = new_likelihood(risk_sets(study, structure.fixed(structure.outcome)), collapsed=False)
+    likelihood = new_likelihood(
+        risk_sets(study, structure.partial, structure.fixed(structure.outcome)), collapsed=False
+    )
     pinned, widths, totals = pin(likelihood), study.grid.cuts - study.grid.lower, np.zeros(len(hazards))
     coefficients = {name: flat(posterior[name]) for name in matrices}
     for block in blocks(len(hazards), min(len(study.time), 400)):
@@ -36,7 +38,7 @@ def summarise_training(structure: Structure, posterior: xr.Dataset) -> TrainingS
             predictors += offsets[block]
         for draw, values in enumerate(predictors, block.start):
             likelihood.hazard[:] = hazards[draw]
-            totals[draw] = log_likelihood(pinned, values, widths)
+            totals[draw] = log_likelihood(pinned, values, widths, study.grid.grouped)
 
     # Where the study's columns are among the other terms, they are taken out again.
     for name, matrix in _own_matrices(structure).items():
@@ -62,7 +64,10 @@ def _slab(structure: Structure, posterior: xr.Dataset) -> Slab | None:
         + (evaluate_draws(structure.model, some, scales[name]).mean(axis=0) if name in scales else 0)
         for name in ("slab", "tau")
     )
-    return Slab(slab[None], np.ones(1), spike)
+    unit, widths, weights = (
+        structure.fixed(scales[name]) for name in ("unit", "slab_widths", "slab_weights")
+    )
+    return Slab(widths[:, None] * slab * unit, weights, spike * unit)
 
 
 def _few_draws(posterior: xr.Dataset, each_chain: int) -> xr.Dataset:

@@ -8,7 +8,7 @@ import xarray as xr
 from scipy import stats
 
 from pymc_coxmrf._typing import Bools, Floats
-from pymc_coxmrf.baseline.integrated import on_timeline
+from pymc_coxmrf.baseline.integrated import Integrated, on_timeline
 from pymc_coxmrf.baseline.kalbfleisch import Kalbfleisch
 from pymc_coxmrf.baseline.kernels.integrated import draw_baselines
 from pymc_coxmrf.baseline.marginal import Latent
@@ -20,7 +20,7 @@ from pymc_coxmrf.gprior.risks import LatentRisk
 from pymc_coxmrf.results.family import Family, TrainingSummary
 from pymc_coxmrf.sampling.draws import evaluate_draws, flat
 from pymc_coxmrf.sampling.kernels.metropolis import hold
-from pymc_coxmrf.sampling.parameters import fixed_value
+from pymc_coxmrf.sampling.parameters import Tensor, fixed_value
 from pymc_coxmrf.sampling.structure import Structure, unwrapped
 
 _NOTABLE_SHARE = 0.01
@@ -31,21 +31,38 @@ class GPrior(Family):
 
     @staticmethod
     def declared_in(structure: Structure) -> bool:
-        return "process" in structure.inputs("likelihood")
+        return "W" in structure.blocks or "process" in structure.inputs("likelihood")
 
     @property
-    def process(self) -> Process:
-        return Process(*map(float, self.structure.fixed(self.structure.inputs("likelihood")["process"])))
+    def process(self) -> Process | None:
+        """The baseline's prior, if the likelihood is Kalbfleisch's."""
+        settings = self.structure.inputs("likelihood").get("process")
+        return None if settings is None else Process(*map(float, self.structure.fixed(settings)))
 
-    @property
-    def timeline(self) -> Timeline:
-        return lay_out(self.structure.fixed(self.structure.outcome), self.process)
+    def _timeline(self, process: Process) -> Timeline:
+        return lay_out(self.structure.fixed(self.structure.outcome), process)
+
+    def integrated(self) -> Integrated:
+        process = self.process
+        return super().integrated() if process is None else on_timeline(self._timeline(process), process.a0)
+
+    def observe(self, predictor: Tensor) -> None:
+        if (process := self.process) is None:
+            super().observe(predictor)
+        else:
+            eta = np.exp(process.log_eta)
+            Kalbfleisch("outcome", predictor, self.study, process.a0, eta=eta, kappa=process.kappa)
+
+    def baseline_in_words(self) -> list[str]:
+        if self.process is None:
+            return super().baseline_in_words()
+        return [f"Baseline: gamma process with weight {self.process.a0:.3g}."]
 
     def check_names(self) -> None:
         named, parts, risk = self.model.named_vars, self.structure.inputs("W"), self.structure.blocks.get("W")
         if self.structure.inputs("likelihood")["predictor"] is not risk:
             raise InputError(
-                "For a fit, cm.Kalbfleisch needs a free cm.LatentRisk with nothing added. Use pm.sample."
+                "For a fit, the likelihood needs a free cm.LatentRisk with nothing added. Use pm.sample."
             )
         if named.get("W") is not risk:
             raise InputError('The latent log-risks must be named "W".')
@@ -53,7 +70,9 @@ class GPrior(Family):
             raise InputError('The indicators must be a variable named "gamma".')
         if "sigma2" in named and unwrapped(named["sigma2"]) is not unwrapped(parts["sigma2"]):
             raise InputError('Only the residual variance may be named "sigma2".')
-        if taken := sorted({"beta", "mandatory", "h"} & set(named)):
+        if self.process is None and named.get("h") is not self.structure.blocks.get("h", False):
+            raise InputError('The baseline must be a cm.GammaProcess named "h".')
+        if taken := sorted(({"beta", "mandatory"} | ({"h"} if self.process else set())) & set(named)):
             raise InputError(f'A g-prior fit adds its own "{taken[0]}" to the draws. Rename that variable.')
 
     def describe_priors(self) -> list[str]:
@@ -63,7 +82,7 @@ class GPrior(Family):
             variance = f"InverseGamma({', '.join(map(self.in_words, hyperprior.values()))})"
         sentences = [
             f"Coefficients: g-prior with c {self.in_words(parts['c'])}; residual variance {variance}.",
-            f"Baseline: gamma process with weight {self.process.a0:.3g}.",
+            *self.baseline_in_words(),
         ]
         room = len(self.study.time) - 1 - self.study.covariates.shape[1]
         if sample is not None and np.mean(sample.draws.sum(axis=1) > room) > _NOTABLE_SHARE:
@@ -74,8 +93,8 @@ class GPrior(Family):
         return sentences
 
     def summarise(self, posterior: xr.Dataset, seed: int) -> TrainingSummary:
-        """Put β, the mandatory coefficients and the baseline's increments into the posterior."""
-        model, study, parts, line = self.model, self.study, self.structure.inputs("W"), self.timeline
+        """Put β, the mandatory coefficients and Kalbfleisch's baseline into the posterior."""
+        model, study, parts = self.model, self.study, self.structure.inputs("W")
         rng, features = np.random.default_rng(seed), study.features.shape[1]
         risk, gamma = (
             np.array(flat(posterior["W"]), order="C"),
@@ -88,15 +107,17 @@ class GPrior(Family):
         targets = c / (1 + c) * risk + np.sqrt(c / (1 + c) * sigma2) * rng.standard_normal(risk.shape)
         coefficients = np.zeros((len(risk), len(rows)))
         regress(coefficients, new_span(*rows.shape), rows, gamma, targets)
-        integrated = on_timeline(line, self.process.a0)
-        baselines = draw_baselines(integrated.likelihood, integrated.deaths, risk, hold(rng))
+        integrated, grid, baselines = self.integrated(), study.grid, np.zeros((len(risk), 0))
+        if self.process is not None:
+            grid = self._timeline(self.process).grid
+            baselines = draw_baselines(integrated.likelihood, integrated.deaths, risk, hold(rng))
 
         shape = posterior.sizes["chain"], posterior.sizes["draw"]
         posterior["sigma2"] = ("chain", "draw"), np.array(sigma2).reshape(shape)
         for name, dimension, labels, values in [
             ("beta", "feature", study.coords["feature"], coefficients[:, :features]),
             ("mandatory", "covariate", study.coords["covariate"], coefficients[:, features:]),
-            ("h", "stretch", np.arange(len(line.shapes)), baselines),
+            ("h", "stretch", np.arange(baselines.shape[1]), baselines),
         ]:
             if len(labels):
                 posterior[name] = ("chain", "draw", dimension), values.reshape(*shape, -1)
@@ -105,15 +126,10 @@ class GPrior(Family):
         # Given the others, the g-prior gives a standardised feature about this variance.
         sd = np.sqrt(np.mean(c * sigma2) / (len(study.patients) - 1))
         slab = Slab(np.full((1, features), sd), np.ones(1), np.zeros(features))
-        return TrainingSummary(line.grid, integrated.log_likelihoods(risk), slab, process=self.process)
+        return TrainingSummary(grid, integrated.log_likelihoods(risk), slab, process=self.process)
 
     def with_subset(self, subset: Bools, sample: Callable[[pm.Model], xr.Dataset]) -> Latent:
-        structure, study, process, parts = (
-            self.structure,
-            self.study,
-            self.process,
-            self.structure.inputs("W"),
-        )
+        structure, study, parts = self.structure, self.study, self.structure.inputs("W")
         c, rows = self.required(parts["c"]), np.require(self.required(parts["rows"]), float, ["C", "W"])
         gamma, span, patients = subset.astype(np.int8), new_span(*rows.shape), len(study.time)
         if not rebuild(span, rows, gamma):
@@ -126,7 +142,7 @@ class GPrior(Family):
             risk = LatentRisk(
                 "W", gamma, pm.InverseGamma("sigma2", *settings) if learned else settings[0], study, c=c
             )
-            Kalbfleisch("outcome", risk, study, process.a0, eta=np.exp(process.log_eta), kappa=process.kappa)
+            self.observe(risk)
         draws, unit = sample(model), 1.0 if learned else np.sqrt(settings[0])
         u = draws["W"].to_numpy() @ (identity + (1 / np.sqrt(1 + c) - 1) * projection) / unit
 
@@ -135,7 +151,7 @@ class GPrior(Family):
             return np.asarray(density + 2 * log_sigma + np.log(2))
 
         return Latent(
-            on_timeline(self.timeline, process.a0),
+            self.integrated(),
             np.zeros(patients),
             unit * (identity + (np.sqrt(1 + c) - 1) * projection),
             np.full(patients, learned),

@@ -8,12 +8,17 @@ import pandas as pd
 import pymc as pm
 from scipy.special import logit
 
+from pymc_coxmrf.baseline.gamma_process import GammaProcess
+from pymc_coxmrf.baseline.grouped_cox import GroupedCox
 from pymc_coxmrf.baseline.kalbfleisch import Kalbfleisch
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.gprior.risks import LatentRisk
+from pymc_coxmrf.gprior.risks import LatentRisk, usual_c
 from pymc_coxmrf.mrf.declaration import declare_indicators
 from pymc_coxmrf.sampling.parameters import as_parameter, by_label, is_number
 from pymc_coxmrf.study.study import Study
+
+_PAPERS_WEIGHT, _SIGMA2_SHAPE, _SIGMA2_SCALE = 10.0, 2.0, 0.5
+_NARROWING = 50
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -23,16 +28,18 @@ class GPriors:
     Parameters
     ----------
     c
-        β ~ N(0, c·σ²·(XγᵀXγ)⁻¹). By default the number of patients, and at least the paper's 100.
+        β ~ N(0, c·σ²·(XγᵀXγ)⁻¹). If σ²'s prior is given, by default the number of patients, and at least 100.
     inclusion
         The prior probability of each feature: one number, one per feature, or a Series by name. With a graph
         it is the probability while none of the feature's neighbours is included.
     expected_features, a, b
         The indicators' prior, as in `Priors`. By default five features are expected.
     a0, eta, kappa
-        The weight of the baseline's gamma process, and its mean eta·t^kappa. Plain numbers.
+        The weight of the baseline's gamma process, and its mean eta·t^kappa. Plain numbers. Any of them
+        asks for the paper's likelihood, with a0 = 10, in place of Cox's own.
     sigma2_shape, sigma2_scale
-        σ² ~ InverseGamma(shape, scale).
+        σ² ~ InverseGamma(shape, scale), with 2 and 0.5 for whichever is left out. If `c` is left out too,
+        σ² is 50 times smaller and c as much larger: β has the same prior, and no frailty inflates it.
     """
 
     c: Any = None
@@ -40,11 +47,11 @@ class GPriors:
     expected_features: float | None = None
     a: Any = None
     b: Any = None
-    a0: float = 10.0
+    a0: float | None = None
     eta: float | None = None
     kappa: float | None = None
-    sigma2_shape: Any = 2.0
-    sigma2_scale: Any = 0.5
+    sigma2_shape: Any = None
+    sigma2_scale: Any = None
 
     def __post_init__(self) -> None:
         if sum(value is not None for value in (self.inclusion, self.expected_features, self.a)) > 1:
@@ -57,7 +64,7 @@ class GPriors:
     @classmethod
     def paper(cls) -> "GPriors":
         """The values of Lee (2004), which gives none for σ²."""
-        return cls(c=100.0, inclusion=0.005, a0=10.0)
+        return cls(c=100.0, inclusion=0.005, a0=_PAPERS_WEIGHT)
 
 
 def declare(study: Study, priors: GPriors) -> None:
@@ -68,8 +75,14 @@ def declare(study: Study, priors: GPriors) -> None:
         as_parameter("inclusion", inclusion, dims="feature")
         a = logit(inclusion)
     gamma = declare_indicators(study, a, priors.b, priors.expected_features)
-    shape, scale = (
-        as_parameter(name, getattr(priors, name), above=0) for name in ("sigma2_shape", "sigma2_scale")
-    )
-    risk = LatentRisk("W", gamma, pm.InverseGamma("sigma2", shape, scale), study, c=priors.c)
-    Kalbfleisch("outcome", risk, study, priors.a0, eta=priors.eta, kappa=priors.kappa)
+    c, shape, scale = priors.c, priors.sigma2_shape, priors.sigma2_scale
+    if c is None and shape is None and scale is None:
+        c, scale = _NARROWING * usual_c(study), _SIGMA2_SCALE / _NARROWING
+    shape = as_parameter("sigma2_shape", _SIGMA2_SHAPE if shape is None else shape, above=0)
+    scale = as_parameter("sigma2_scale", _SIGMA2_SCALE if scale is None else scale, above=0)
+    risk = LatentRisk("W", gamma, pm.InverseGamma("sigma2", shape, scale), study, c=c)
+    if priors.a0 is None and priors.eta is None and priors.kappa is None:
+        GroupedCox("outcome", risk, GammaProcess("h", study), study)
+    else:
+        a0 = _PAPERS_WEIGHT if priors.a0 is None else priors.a0
+        Kalbfleisch("outcome", risk, study, a0, eta=priors.eta, kappa=priors.kappa)

@@ -59,12 +59,34 @@ def _dispersed_start(op: Any, variable: Tensor, *inputs: Tensor) -> Tensor:
     return pt.clip(pt.switch(pt.isnan(variable), 0.0, variable), -3.0, 3.0)
 
 
+def usual_c(study: Study) -> int:
+    # Under a fixed c the prior of β narrows as patients are added. σ² grows to make room, and inflates β.
+    return max(_PAPERS_C, len(study.patients))
+
+
 def LatentRisk(name: str, gamma: Tensor, sigma2: Any, study: Study, *, c: Any = None) -> Tensor:
     """W = Xγ·β + ε, with ε ~ N(0, σ²I) and β ~ N(0, c·σ²·(XγᵀXγ)⁻¹) integrated out.
 
     Xγ holds the mandatory covariates and the features that γ includes. A subset whose columns are linearly
-    dependent has probability 0. `cm.sample` draws β afterwards, exactly. By default `c` is the number of
-    patients, and at least 100.
+    dependent has probability 0. `cm.sample` draws β afterwards, exactly.
+
+    Parameters
+    ----------
+    name
+        The variable's name; `cm.sample` needs "W".
+    gamma
+        The `Indicators`.
+    sigma2
+        The residual variance: a number, or a variable. The compiled step takes a `pm.InverseGamma`.
+    study
+        From `cm.prepare`.
+    c
+        The g-prior's scale; by default the number of patients, and at least 100.
+
+    Returns
+    -------
+    TensorVariable
+        Each patient's log-risk, for `GroupedCox` or `Kalbfleisch`.
     """
     model, gamma = pm.modelcontext(None), pt.as_tensor(gamma)
     patients, features = study.features.shape
@@ -78,8 +100,7 @@ def LatentRisk(name: str, gamma: Tensor, sigma2: Any, study: Study, *, c: Any = 
         # With a margin, so that the kernels' rounding cannot disagree.
         if inverse.diagonal().max() > LARGEST_INFLATION / 10:
             raise InputError("The mandatory covariates are collinear, so they have no g-prior. Drop one.")
-    # Under a fixed c the prior of β narrows as patients are added. σ² grows to make room, and inflates β.
-    c = max(_PAPERS_C, patients) if c is None else c
+    c = usual_c(study) if c is None else c
     sigma2, c = as_parameter("sigma2", sigma2, above=0), as_parameter("c", c, above=0)
     # A step is chosen by looking at the variable alone, so the variable has to say what it feeds.
     for variable, kind in [(gamma, IndicatorsRV), (sigma2, InvGammaRV)]:

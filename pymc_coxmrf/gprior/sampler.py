@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from pymc_coxmrf.baseline import layout
 from pymc_coxmrf.baseline.integrated import on_timeline
+from pymc_coxmrf.baseline.kernels.integrated import Deaths
 from pymc_coxmrf.baseline.timeline import Process, lay_out
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.gprior.kernels.span import new_span
@@ -13,9 +15,9 @@ from pymc_coxmrf.gprior.kernels.state import SCALARS, Chain, Position, Proposals
 from pymc_coxmrf.gprior.kernels.sweep import run_sweeps
 from pymc_coxmrf.mrf.kernels import new_cluster, new_field
 from pymc_coxmrf.sampling.inputs import Point
-from pymc_coxmrf.sampling.kernels.metropolis import new_record, new_tallies
+from pymc_coxmrf.sampling.kernels.metropolis import STATS, new_record, new_tallies, report
 from pymc_coxmrf.sampling.parameters import Tensor
-from pymc_coxmrf.sampling.sampler import Sampler
+from pymc_coxmrf.sampling.sampler import Batch, Generators, Sampler
 from pymc_coxmrf.sampling.step import WholeStep
 from pymc_coxmrf.sampling.structure import Structure
 from pymc_coxmrf.sampling.swaps import Swaps
@@ -30,6 +32,7 @@ _PROPOSALS_PER_INCLUDED, _FEWEST_PROPOSALS, _MOST_PROPOSALS = 6, 8, 200
 class GPriorSampler(Sampler[Chain]):
     def __init__(self, structure: Structure, owned: Collection[str]) -> None:
         super().__init__(structure, owned)
+        self._study, self._partial = structure.study, structure.partial
         self._features = structure.study.features.shape[1]
 
     @staticmethod
@@ -44,13 +47,15 @@ class GPriorSampler(Sampler[Chain]):
             return dict.fromkeys(owned, "the compiled step moves it only with the log-risks") | reasons
         if "gamma" in owned and structure.inputs("W")["gamma"] is not blocks["gamma"]:
             reasons.setdefault("gamma", "it does not select the latent risks' features")
+        if "h" in owned and structure.inputs("likelihood").get("h") is not blocks["h"]:
+            reasons.setdefault("h", "it is not the likelihood's baseline")
         return reasons
 
     @staticmethod
     def given(structure: Structure, owned: Collection[str]) -> dict[str, Tensor]:
         given = {name: part for role in owned for name, part in structure.inputs(role).items()}
-        given |= {"outcome": structure.outcome, "process": structure.inputs("likelihood")["process"]}
-        return {name: part for name, part in given.items() if name not in owned}
+        given |= structure.inputs("likelihood") | {"outcome": structure.outcome}
+        return {name: part for name, part in given.items() if name not in (*owned, "predictor")}
 
     @property
     def default_sweeps(self) -> int:
@@ -59,9 +64,15 @@ class GPriorSampler(Sampler[Chain]):
     def new_chain(self) -> Chain:
         self.inputs.refresh()
         fixed, features = self.inputs.fixed, self._features
-        rows, process = np.require(fixed["rows"], float, ["C", "W"]), Process(*fixed["process"])
+        rows = np.require(fixed["rows"], float, ["C", "W"])
         patients, self._swaps = rows.shape[1], Swaps(rows[:features])
-        likelihood, deaths, _ = on_timeline(lay_out(fixed["outcome"], process), process.a0)
+        if "process" in fixed:
+            process, log_hazard = Process(*fixed["process"]), np.zeros(0)
+            likelihood, deaths, *_ = on_timeline(lay_out(fixed["outcome"], process), process.a0)
+        else:
+            risk = layout.risk_sets(self._study, self._partial, fixed["outcome"])
+            likelihood = layout.new_likelihood(risk, collapsed="h" in self.names)
+            deaths, log_hazard = Deaths(*np.zeros((2, 0), np.int64)), np.zeros(len(likelihood.hazard))
         chain = Chain(
             "gamma" in self.names,
             "sigma2" in self.names,
@@ -72,6 +83,7 @@ class GPriorSampler(Sampler[Chain]):
             new_cluster(max(features, 2)),
             likelihood,
             deaths,
+            log_hazard,
             Position(*np.zeros((2, patients))),
             Position(*np.zeros((2, patients))),
             Work(*np.zeros((len(Work._fields), patients))),
@@ -81,14 +93,15 @@ class GPriorSampler(Sampler[Chain]):
             new_record(SCALARS),
         )
         chain.scalars.leapfrog_step, chain.scalars.residual_step, chain.scalars.overall_step = 0.5, 0.2, 0.2
-        _fill(chain, fixed)
         return chain
 
     def load(self, chain: Chain, point: Point) -> None:
         values = {role: point[name] for role, name in self.names.items()}
         if "sigma2" in values:
             values["sigma2"] = np.exp(values["sigma2"])
-        _fill(chain, self.inputs.varying(point) | values)
+        given = self.inputs.fixed | self.inputs.varying(point) | values
+        _fill(chain, given)
+        layout.load_baseline(chain.likelihood, chain.log_hazard, given, logged="h" in self.names)
         if not np.isfinite(chain.position.risk.sum() + chain.scalars["sigma2"]):
             raise InputError("W and sigma2 must start from finite values.")
 
@@ -106,14 +119,23 @@ class GPriorSampler(Sampler[Chain]):
         totals.inclusion[:] = totals.risk[:] = chain.scalars.tuned_scans = 0
         return chain._replace(proposals=proposals)
 
-    def advance(
-        self, chain: Chain, pinned: Chain, sweeps: int, tuning: bool, generators: list[np.random.Generator]
-    ) -> None:
-        if not run_sweeps(pinned, sweeps, tuning, generators):
-            raise InputError("The features that gamma includes are linearly dependent, so have no g-prior.")
+    def compile(self, chain: Chain, pinned: Chain, generators: Generators) -> None:
+        run_sweeps(pinned, 0, False, generators)
+        report(np.zeros(len(STATS)), chain.tallies)
 
-    def read(self, chain: Chain, rng: np.random.Generator) -> dict[str, Any]:
-        return {"W": chain.position.risk, "gamma": chain.gamma, "sigma2": np.log(chain.scalars["sigma2"])}
+    def advance(
+        self, chain: Chain, pinned: Chain, count: int, sweeps: int, tuning: bool, generators: Generators
+    ) -> Batch:
+        draws, stats = [], np.zeros((count, len(STATS)))
+        for row in stats:
+            if not run_sweeps(pinned, sweeps, tuning, generators):
+                raise InputError(
+                    "The features that gamma includes are linearly dependent, so have no g-prior."
+                )
+            report(row, chain.tallies)
+            parts = chain.gamma, chain.position.risk, np.log(chain.scalars["sigma2"]), chain.log_hazard
+            draws.append([np.array(part) for part in parts])
+        return Batch(dict(zip(GPriorStep.roles, zip(*draws, strict=True), strict=True)), stats)
 
 
 def _fill(chain: Chain, given: dict[str, Any]) -> None:
@@ -128,11 +150,11 @@ def _fill(chain: Chain, given: dict[str, Any]) -> None:
 
 
 class GPriorStep(WholeStep):
-    """Updates γ, W and σ² together, with β integrated out. This is the step that `pm.sample` chooses.
+    """Updates γ, W, σ² and the baseline together, with β integrated out. `pm.sample` chooses it.
 
     A variable on which some other term depends is handed to one of PyMC's general steps. The parameters are
     those of `CompiledStep`.
     """
 
     name, sampler_class = "gprior_step", GPriorSampler
-    roles = default_roles = ("gamma", "W", "sigma2")
+    roles = default_roles = ("gamma", "W", "sigma2", "h")

@@ -9,7 +9,7 @@ import xarray as xr
 
 from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.results.context import Context
-from pymc_coxmrf.sampling.diagnostics import LARGEST_R_HAT, SMALLEST_ESS, shortfall
+from pymc_coxmrf.sampling.diagnostics import LARGEST_PIP_ERROR, LARGEST_R_HAT, SMALLEST_ESS, shortfall
 
 _WIDTH = 100
 OWN_DESIGN = (
@@ -97,7 +97,7 @@ def _diagnostics(diagnostics: pd.DataFrame, posterior: xr.Dataset) -> list[str]:
     ]
     for name, label in [("model_size", "Model size"), ("log_likelihood", "Log-likelihood")]:
         if name in posterior:
-            r_hat, ess, passed = diagnostics.loc[name]
+            r_hat, ess, passed = diagnostics.loc[name, ["r_hat", "ess", "converged"]]
             quality = "constant" if passed and pd.isna(r_hat) else f"R-hat {r_hat:.3f}, ESS {ess:,.0f}"
             sentences.append(f"{label}: mean {float(posterior[name].mean()):.1f}, {quality}.")
     return sentences
@@ -130,7 +130,8 @@ def warnings(context: Context, diagnostics: pd.DataFrame, idata: xr.DataTree) ->
         more = round(posterior.sizes["draw"] * min(max(shortfall(diagnostics), 2), 20), -2) or 1000
         found.append(
             f"Not converged: {len(failed):,} of the {len(diagnostics):,} quantities checked miss R-hat ≤ "
-            f"{LARGEST_R_HAT} or ESS ≥ {SMALLEST_ESS} ({examples}). Add draws with cm.resume(fit, "
+            f"{LARGEST_R_HAT} or ESS ≥ {SMALLEST_ESS}, or for a PIP an error ≤ {LARGEST_PIP_ERROR} "
+            f"({examples}). Add draws with cm.resume(fit, "
             f"draws={more:.0f}), or repeat the command with --resume --draws "
             f"{more + posterior.sizes['draw']:.0f}."
         )

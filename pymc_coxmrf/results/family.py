@@ -11,6 +11,10 @@ import pymc as pm
 import xarray as xr
 
 from pymc_coxmrf._typing import Bools, Floats
+from pymc_coxmrf.baseline.gamma_process import GammaProcess
+from pymc_coxmrf.baseline.grouped_cox import GroupedCox
+from pymc_coxmrf.baseline.integrated import Integrated, on_grid
+from pymc_coxmrf.baseline.layout import risk_sets
 from pymc_coxmrf.baseline.marginal import Latent
 from pymc_coxmrf.baseline.timeline import Process
 from pymc_coxmrf.errors import InputError
@@ -88,6 +92,27 @@ class Family(ABC):
         if parents := free_parents(self.model, [expression]):
             raise too_general(min(parent.name for parent in parents))
         return np.asarray(self.structure.fixed(expression))
+
+    def baseline_in_words(self) -> list[str]:
+        if self.structure.partial:
+            return ["Baseline: left free, which gives Cox's partial likelihood."]
+        weight = self.structure.inputs("h").get("rate")
+        return [] if weight is None else [f"Baseline: gamma process with weight {self.in_words(weight)}."]
+
+    def integrated(self) -> Integrated:
+        """The likelihood with the baseline integrated out."""
+        structure = self.structure
+        if structure.inputs("likelihood")["h"] is not structure.blocks.get("h"):
+            raise InputError("Marginal likelihoods need a baseline that is a cm.GammaProcess.")
+        shapes, rate = map(self.required, structure.inputs("h").values())
+        risk = risk_sets(self.study, structure.partial, self.required(structure.outcome))
+        return on_grid(risk, shapes, float(rate), self.study.grid)
+
+    def observe(self, predictor: Tensor) -> None:
+        """Add this model's likelihood to the current one, for another predictor."""
+        shapes, rate = map(self.required, self.structure.inputs("h").values())
+        prior = {} if self.structure.partial else {"a0": rate, "shapes": shapes}
+        GroupedCox("outcome", predictor, GammaProcess("h", self.study, **prior), self.study)
 
     def as_fit(self, run: Run) -> Fit:
         """Add the derived quantities to the run's draws, and gather the rest."""

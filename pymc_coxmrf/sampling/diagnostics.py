@@ -8,8 +8,8 @@ from arviz_stats.base import array_stats
 from pymc_coxmrf._typing import Floats, Ints
 
 LARGEST_R_HAT, SMALLEST_ESS = 1.01, 400
-# A PIP this precise passes whatever its ESS: that is the error of a PIP of 0.01 with an ESS of 400.
-NEGLIGIBLE_PIP_ERROR = 0.005
+# An indicator is judged by its PIP's Monte Carlo error. With an ESS of 400 that can be twice this.
+LARGEST_PIP_ERROR = 0.0125
 # ArviZ takes about a millisecond for each quantity, so it is given the likeliest features and those that a
 # cheap screen of all of them finds worst.
 _LIKELIEST, _WORST, _ALWAYS_ABOVE_PIP = 20, 10, 0.1
@@ -30,8 +30,18 @@ def monte_carlo_error(draws: Floats) -> Floats:
     return np.asarray(means.std(axis=(0, 1), ddof=1) / np.sqrt(chains * batches))
 
 
+def pip_error(gamma: Floats) -> Floats:
+    """The same for indicators, but no less than what disagreement between the chains implies."""
+    between = gamma.mean(axis=1).std(axis=0, ddof=1) if len(gamma) > 1 else np.zeros(gamma.shape[2])
+    # The spread of a few chains is noisy, so it counts only where it is over twice what it should be.
+    return np.asarray(np.maximum(monte_carlo_error(gamma), between / np.sqrt(len(gamma)) / 2))
+
+
 def diagnose(posterior: xr.Dataset) -> pd.DataFrame:
-    """R-hat and ESS of the quantities that matter. A constant one has neither, and passes."""
+    """R-hat and ESS of the quantities that matter, and how many times longer each needs the chains to be.
+
+    A constant one has neither, and passes.
+    """
     rows = {}
     for name, variable in posterior.data_vars.items():
         if name not in _COVERED_ELSEWHERE:
@@ -49,13 +59,19 @@ def diagnose(posterior: xr.Dataset) -> pd.DataFrame:
         watched = set(_least_precise(beta, _WORST))
         if "gamma" in posterior:
             gamma = posterior["gamma"].to_numpy()
-            pip, error = gamma.mean(axis=1).max(axis=0), monte_carlo_error(gamma)
+            pip, error = gamma.mean(axis=1).max(axis=0), pip_error(gamma)
             watched |= {*np.argsort(-pip)[:_LIKELIEST], *np.flatnonzero(pip > _ALWAYS_ABOVE_PIP)}
+            watched |= set(np.flatnonzero(error > LARGEST_PIP_ERROR)[:_MOST_PER_VARIABLE])
             for j in sorted(watched):
-                r_hat, ess, passed = _assess(gamma[..., j], binary=True)
-                rows[f"gamma[{features[j]}]"] = r_hat, ess, passed or bool(error[j] < NEGLIGIBLE_PIP_ERROR)
+                r_hat, ess, need = _assess(gamma[..., j], binary=True)
+                rows[f"gamma[{features[j]}]"] = (
+                    r_hat,
+                    ess,
+                    (error[j] / LARGEST_PIP_ERROR) ** 2 if need < np.inf else need,
+                )
         rows |= {f"beta[{features[j]}]": _assess(beta[..., j]) for j in sorted(watched)}
-    return pd.DataFrame.from_dict(rows, orient="index", columns=["r_hat", "ess", "converged"])
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=["r_hat", "ess", "shortfall"])
+    return table.assign(converged=table["shortfall"] <= 1)[["r_hat", "ess", "converged", "shortfall"]]
 
 
 def _least_precise(draws: Floats, count: int) -> Ints:
@@ -66,11 +82,11 @@ def _least_precise(draws: Floats, count: int) -> Ints:
     return np.argsort(-monte_carlo_error(draws) / np.maximum(spread, np.finfo(float).eps))[:count]
 
 
-def _assess(draws: Floats, *, binary: bool = False) -> tuple[float, float, bool]:
+def _assess(draws: Floats, *, binary: bool = False) -> tuple[float, float, float]:
     if draws.shape[1] < _FEWEST_DRAWS or not np.isfinite(draws).all():
-        return np.nan, np.nan, False
+        return np.nan, np.nan, np.inf
     if draws.min() == draws.max():
-        return np.nan, np.nan, True
+        return np.nan, np.nan, 0.0
     draws = draws.astype(float)
     if len(draws) == 1:
         draws = draws[:, : draws.shape[1] // 2 * 2].reshape(2, -1)
@@ -79,11 +95,13 @@ def _assess(draws: Floats, *, binary: bool = False) -> tuple[float, float, bool]
     with np.errstate(divide="ignore", invalid="ignore"):
         r_hat = float(array_stats.rhat(draws, method="split" if binary else "rank"))
         ess = float(array_stats.ess(draws, method="mean" if binary else "bulk"))
-    return r_hat, ess, r_hat <= LARGEST_R_HAT and ess >= SMALLEST_ESS
+    return (
+        r_hat,
+        ess,
+        float(np.nan_to_num(np.max([(r_hat - 1) / (LARGEST_R_HAT - 1), SMALLEST_ESS / ess]), nan=1e9)),
+    )
 
 
 def shortfall(diagnostics: pd.DataFrame) -> float:
     """About how many times longer the chains must run."""
-    failed = diagnostics[~diagnostics["converged"]].fillna({"r_hat": np.inf, "ess": 1.0})
-    by_r_hat = (failed["r_hat"] - 1) / (LARGEST_R_HAT - 1)
-    return float(np.max([*by_r_hat, *(SMALLEST_ESS / failed["ess"])], initial=1.0))
+    return float(np.max(diagnostics["shortfall"].to_numpy(), initial=1.0))

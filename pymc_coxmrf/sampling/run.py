@@ -19,7 +19,7 @@ from pymc_coxmrf.sampling.settings import RunSettings
 from pymc_coxmrf.sampling.step import CompiledStep
 
 # The compiled steps tune on every sweep, so they need few draws for it; PyMC's steps need their usual number.
-_TUNE, _TUNE_WITH_GENERAL_STEPS = 150, 1000
+_TUNE, _TUNE_WITH_GENERAL_STEPS = 100, 1000
 # A worker that is not forked spends seconds on imports, which a shorter job than this does not repay.
 _SECONDS_WORTH_WORKERS, _TIMED_STEPS = 40, 3
 CHECKPOINT_DRAWS = 250
@@ -67,31 +67,33 @@ class Run:
         for step in self._compiled:
             step.sweeps = self.settings["sweeps"] = int(count)
 
-    def extend(
-        self, draws: int, *, keep: bool = True, checkpoint: Callable[[], object] | None = None
-    ) -> None:
-        """Make so many more draws in each chain: after the present ones if those are kept, else instead."""
-        settings, earlier = self.settings, self.idata
-        settings["planned_draws"] = int(draws) + (
-            earlier["posterior"].sizes["draw"] if earlier and keep else 0
-        )
+    @property
+    def draws(self) -> int:
+        return 0 if self.idata is None else int(self.idata["posterior"].sizes["draw"])
+
+    def extend(self, draws: int, checkpoint: Callable[[], object] | None = None) -> None:
+        """Make so many more draws in each chain."""
+        settings = self.settings
+        settings["planned_draws"] = self.draws + int(draws)
         while draws and not settings["interrupted"]:
             count = draws if checkpoint is None else min(draws, CHECKPOINT_DRAWS)
             new = self._segment(count)
+            if self.idata is None and new is None:
+                raise KeyboardInterrupt("Sampling was interrupted during tuning, before any draw was made.")
             if self.idata is None:
-                if new is None:
-                    raise KeyboardInterrupt(
-                        "Sampling was interrupted during tuning, before any draw was made."
-                    )
                 self.idata = new
             # After Ctrl-C, only draws that every chain has reached can be appended.
-            elif new and (
-                not settings["interrupted"] or (keep and new["posterior"].sizes["chain"] == self.chains)
-            ):
-                self.idata = _joined(self.idata, new) if keep else new
+            elif new is not None and new["posterior"].sizes["chain"] == self.chains:
+                self.idata = _joined(self.idata, new)
             if checkpoint is not None:
                 checkpoint()
-            draws, keep = draws - count, True
+            draws -= count
+
+    def thin(self) -> None:
+        """Keep every other draw, and make twice the sweeps for each from now on."""
+        assert self.idata is not None
+        self.idata = self.idata.isel(draw=slice((self.draws - 1) % 2, None, 2), missing_dims="ignore")
+        self.set_sweeps(2 * self.settings["sweeps"])
 
     def _segment(self, draws: int) -> xr.DataTree | None:
         """Sample, from where the chains stand. After Ctrl-C: what there is, perhaps nothing."""

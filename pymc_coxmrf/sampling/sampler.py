@@ -2,20 +2,30 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.sampling.inputs import Inputs, Point
 from pymc_coxmrf.sampling.parameters import Tensor
 from pymc_coxmrf.sampling.structure import Structure
 
+type Generators = list[np.random.Generator]
+
+
+class Batch(NamedTuple):
+    """Successive draws: the variables by role, on PyMC's transformed scales, and the moves' `STATS`."""
+
+    values: dict[str, Any]
+    stats: Floats | None
+
 
 class Sampler[Chain](ABC):
     """The link between a PyMC model and the kernels, for the `owned` roles.
 
-    A chain is a named tuple of arrays with the field `tallies`. `pinned` is that chain as kernels take it.
+    A chain is a named tuple of arrays. `pinned` is that chain as kernels take it.
     """
 
     def __init__(self, structure: Structure, owned: Collection[str]) -> None:
@@ -50,10 +60,11 @@ class Sampler[Chain](ABC):
         """With proposals fitted to the sweeps since the last call; at first, to a model without effects."""
 
     @abstractmethod
-    def advance(
-        self, chain: Chain, pinned: Chain, sweeps: int, tuning: bool, generators: list[np.random.Generator]
-    ) -> None: ...
+    def compile(self, chain: Chain, pinned: Chain, generators: Generators) -> None:
+        """Compile the kernels, once rather than in every worker. The chain is spoilt."""
 
     @abstractmethod
-    def read(self, chain: Chain, rng: np.random.Generator) -> dict[str, Any]:
-        """The variables' values by role, on PyMC's transformed scales."""
+    def advance(
+        self, chain: Chain, pinned: Chain, count: int, sweeps: int, tuning: bool, generators: Generators
+    ) -> Batch:
+        """Make at least one draw and at most `count`, from the point last loaded or drawn."""

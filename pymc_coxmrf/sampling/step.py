@@ -13,16 +13,18 @@ from pytensor.gradient import NullTypeGradError
 
 from pymc_coxmrf.errors import InputError, check_counts
 from pymc_coxmrf.sampling.inputs import Point
-from pymc_coxmrf.sampling.kernels.metropolis import Tallies, hold
+from pymc_coxmrf.sampling.kernels.metropolis import STATS, hold
 from pymc_coxmrf.sampling.kernels.pinning import pin
 from pymc_coxmrf.sampling.parameters import Tensor
 from pymc_coxmrf.sampling.sampler import Sampler
 from pymc_coxmrf.sampling.structure import check_interventions, read_structure, role_of
+from pymc_coxmrf.sampling.threads import one_thread
 
 log = logging.getLogger("pymc_coxmrf")
 
-# Proposals are refitted in windows of doubling length. The rest of tuning is left to the step sizes.
-_LAST_WINDOW_END = 0.85
+# Proposals are refitted in windows that grow fourfold. The rest of tuning is left to the step sizes.
+_LAST_WINDOW_END = 0.8
+_LARGEST_BATCH = 64
 
 
 @dataclass_state
@@ -30,7 +32,10 @@ class CompiledState(StepMethodState):
     chain: Any
     tune: bool
     steps_made: int
-    window_ends: set[int]
+    batch_ends: list[int]
+    last_point: Point | None
+    runs_ahead: bool
+    ready: list[tuple[Point, dict[str, float]]]
 
 
 class CompiledStep(BlockedStep):
@@ -50,12 +55,11 @@ class CompiledStep(BlockedStep):
     # The roles that the step can update, and those that it takes when given no variables.
     roles: ClassVar[tuple[str, ...]]
     default_roles: ClassVar[tuple[str, ...]]
-    stats_dtypes_shapes: ClassVar[dict[str, Any]] = {
-        **{f"{move}_acceptance": (float, []) for move in Tallies._fields},
-        "divergent_trajectories": (int, []),
-    }
+    stats_dtypes_shapes: ClassVar[dict[str, Any]] = dict.fromkeys(STATS, (float, []))
     _state_class = CompiledState
     chain: Any
+    last_point: Point | None
+    ready: list[tuple[Point, dict[str, float]]]
 
     def __new__(cls, vars: Any = None, **kwargs: Any) -> Any:
         # PyMC's own default would be every variable in the model.
@@ -99,13 +103,13 @@ class CompiledStep(BlockedStep):
                 f"{type(self).__name__} cannot update {variable.name}: {reason}. "
                 "Leave the choice of steps to cm.sample or pm.sample."
             )
-        self.vars = [model.rvs_to_values[rv] for rv in variables]
-        self.sampler = self.sampler_class(read_structure(model), owned)
+        structure = read_structure(model)
+        self.vars = [model.rvs_to_values[structure.blocks[role]] for role in owned]
+        self.sampler = self.sampler_class(structure, owned)
         self.sweeps = int(sweeps or (self.sampler.default_sweeps if isinstance(self, WholeStep) else 1))
-        # Compile now, once, rather than in every worker.
-        self.setup_chain(np.random.default_rng(0), 0, 0)
-        self.chain = self.sampler.retuned(self.chain)
-        self.sampler.advance(self.chain, self._pinned, 0, False, self._generators)
+        self._owns_everything = len(variables) == len(model.free_RVs)
+        self.setup_chain(0, 0, 0)
+        self.sampler.compile(self.chain, self._pinned, self._generators)
         self.setup_chain(rng, 0, 0)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -126,28 +130,44 @@ class CompiledStep(BlockedStep):
     def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
         super().setup_chain(rng, tune, draws)
         last = max(round(_LAST_WINDOW_END * tune), 1)
-        self.window_ends = {2**power for power in range(last.bit_length() - 1)} | {last}
+        windows = sorted({2 * 4**power for power in range((last.bit_length() - 1) // 2)} | {last})
+        # A batch stops where a window ends, then where tuning ends, then where the chain does.
+        self.batch_ends = [*windows, max(tune, last), max(tune, last) + draws]
         self.chain, self.tune, self.steps_made = self.sampler.new_chain(), tune > 0, 0
+        self.last_point, self.runs_ahead, self.ready = None, self._owns_everything, []
 
     def step(self, point: Point) -> tuple[Point, list[dict[str, Any]]]:
-        sampler = self.sampler
-        sampler.load(self.chain, point)
-        if not self.steps_made:
-            self.chain = sampler.retuned(self.chain)
-        sampler.advance(self.chain, self._pinned, self.sweeps, self.tune, self._generators)
-        self.steps_made += 1
-        if self.tune and self.steps_made in self.window_ends:
-            self.chain = sampler.retuned(self.chain)
-        values = sampler.read(self.chain, self.rng)
-        return point | {name: np.array(values[role]) for role, name in sampler.names.items()}, [self._stats()]
+        # A step that is alone makes its draws in batches, which turns products with the features into
+        # products of matrices. It stops for good if anything else turns out to move the point.
+        if self.runs_ahead and (last := self.last_point) is not None and point is not last:
+            self.runs_ahead = all(np.array_equal(point[name], values) for name, values in last.items())
+        if not (self.runs_ahead and self.steps_made):
+            self.sampler.load(self.chain, point)
+            self.ready = []
+        if not self.ready:
+            with one_thread():
+                self._make_batch()
+        values, stats = self.ready.pop()
+        self.last_point = point | values
+        return self.last_point, [stats]
 
-    def _stats(self) -> dict[str, Any]:
-        stats = {"divergent_trajectories": self.chain.tallies.trajectory["diverged"]}
-        for move, tally in zip(Tallies._fields, self.chain.tallies, strict=True):
-            tried, chance, _ = tally.item()
-            stats[f"{move}_acceptance"] = chance / tried if tried else np.nan
-            tally.fill(0)
-        return stats
+    def _make_batch(self) -> None:
+        made, sampler = self.steps_made, self.sampler
+        if not made or (self.tune and made in self.batch_ends[:-2]):
+            self.chain = sampler.retuned(self.chain)
+        room = next((end - made for end in self.batch_ends if end > made), _LARGEST_BATCH)
+        count = min(room, _LARGEST_BATCH) if self.runs_ahead and made else 1
+        values, stats = sampler.advance(
+            self.chain, self._pinned, count, self.sweeps, self.tune, self._generators
+        )
+        columns = [
+            np.asarray(values[role], var.dtype) for role, var in zip(sampler.names, self.vars, strict=True)
+        ]
+        rows = np.full((1, len(STATS)), np.nan) if stats is None else stats
+        for row in reversed(range(len(rows))):
+            point = {var.name: column[row, ...] for var, column in zip(self.vars, columns, strict=True)}
+            self.ready.append((point, dict(zip(STATS, rows[row].tolist(), strict=True))))
+        self.steps_made += len(rows)
 
 
 class WholeStep(CompiledStep):

@@ -32,6 +32,11 @@ def role_of(variable: Tensor | None) -> str | None:
     return variable.owner.op.role if variable is not None and is_a(variable, Block) else None
 
 
+def is_flat(h: Tensor) -> bool:
+    """Whether a baseline has the nearly flat prior that goes with Cox's own likelihood."""
+    return role_of(unwrapped(h)) == "h" and unwrapped(h).owner.op.flat
+
+
 def inputs_of(variable: Tensor) -> dict[str, Tensor]:
     """A block's inputs by name."""
     names = ("sigma2_shape", "sigma2_scale") if is_a(variable, InvGammaRV) else variable.owner.op.parameters
@@ -53,6 +58,11 @@ class Structure:
             raise InputError("The model has no observed cm.GroupedCox likelihood. Use pm.sample for it.")
         study: Study = self.likelihood.owner.op.study
         return study
+
+    @property
+    def partial(self) -> bool:
+        """Whether the likelihood is Cox's own."""
+        return self.likelihood is not None and getattr(self.likelihood.owner.op, "partial", False)
 
     @property
     def outcome(self) -> Tensor:

@@ -42,7 +42,7 @@ def test_a_learned_spike_with_more_features_than_patients(rng):
     gamma = rng.random((oracle.DRAWS, 30)) < 1 / (1 + np.exp(4))
     beta = oracle.draw_beta(rng, gamma, tau, 2.0)
     weights = oracle.log_likelihood(frame, beta @ oracle.standardised(frame.iloc[:, :30]).T)
-    model = cm.build_model(frame, **OUTCOME, priors=cm.Priors(a=-4, slab_sd=2.0, background_sd=1.0))
+    model = cm.build_model(frame, **OUTCOME, priors=cm.Priors(a=-4, slab_sd=2.0, background_sd=1.0, a0=2.0))
     oracle.assert_matches(posterior_of(model), weights, tau=tau, beta=beta, model_size=gamma.sum(axis=1))
 
 

@@ -2,6 +2,7 @@
 
 An interval whose increment s has prior shape α contributes ∫ s^(α−1)·exp(−R·s)·Π(1 − exp(−w·s)) ds, where
 the product is over its deaths and R is the prior rate plus the survivors' w. In log s that is log-concave.
+In Cox's own likelihood the product is multiplied by Σ w·s / (exp(w·s) − 1).
 """
 
 import math
@@ -44,6 +45,14 @@ def _log_all_die(weight: Floats, dying: Ints, s: float) -> float:
 
 
 @inner_loop
+def _log_ending(weight: Floats, dying: Ints, s: float) -> float:
+    total = 0.0
+    for i in dying:
+        total += weight[i] * s / math.expm1(weight[i] * s)
+    return float(np.log(total))
+
+
+@inner_loop
 def _below_mode(shape: float, rate: float, weight: Floats, dying: Ints) -> float:
     """A lower bound on the integrand's mode, close to it unless the dying outweigh the survivors."""
     for i in dying:
@@ -52,7 +61,13 @@ def _below_mode(shape: float, rate: float, weight: Floats, dying: Ints) -> float
 
 
 @inner_loop
-def _log_integral(shape: float, rate: float, weight: Floats, dying: Ints) -> float:
+def _log_integral(shape: float, rate: float, weight: Floats, dying: Ints, partial: bool) -> float:
+    if len(dying) == 1 and partial:
+        return (
+            math.lgamma(shape + 1)
+            + math.log(weight[dying[0]])
+            - (shape + 1) * math.log(rate + weight[dying[0]])
+        )
     if len(dying) == 1:
         gap = math.log1p(weight[dying[0]] / rate)
         share = -math.expm1(-shape * gap) / shape if shape * gap > 1e-14 else gap
@@ -65,6 +80,7 @@ def _log_integral(shape: float, rate: float, weight: Floats, dying: Ints) -> flo
         while height > peak - _DEPTH:
             s = math.exp(x)
             height = shape * x - rate * s + _log_all_die(weight, dying, s)
+            height += _log_ending(weight, dying, s) if partial else 0.0
             if height > peak:
                 peak, total = height, total * math.exp(peak - height)
             total += math.exp(height - peak)
@@ -84,7 +100,7 @@ def integrated_log_likelihoods(out: Floats, likelihood: Likelihood, deaths: Deat
             dying = deaths.patients[deaths.starts[k] : deaths.starts[k + 1]]
             shape, rate = likelihood.shape[k] - len(dying), likelihood.rate[k]
             if len(dying):
-                out[row] += _log_integral(shape, rate, likelihood.weight, dying)
+                out[row] += _log_integral(shape, rate, likelihood.weight, dying, likelihood.risk.partial)
             else:
                 out[row] -= shape * math.log(rate)
 

@@ -3,6 +3,8 @@
 Give each event a latent u in (0, 1) with density ∝ exp(−u·w·h[k]), where w = exp(η). Given u, the
 log-likelihood is Σ δ·η − exposure·w, and h is gamma-distributed. A step that owns h integrates it out of
 the other updates and redraws it afterwards.
+
+In Cox's own likelihood an interval ends at one of its events, whose u is therefore 1.
 """
 
 import math
@@ -59,23 +61,34 @@ def evaluate(likelihood: Likelihood, predictor: Floats, residual: Floats) -> flo
 
 
 @inner_loop
+def _draw_fraction(slope: float, rng: np.random.Generator) -> float:
+    if slope >= 1:
+        return (rng.standard_exponential() / slope) % 1
+    # Rejection from the uniform is cheaper than inversion, and accepts 63% at worst.
+    fraction = rng.random()
+    while rng.standard_exponential() < slope * fraction:
+        fraction = rng.random()
+    return fraction
+
+
+@inner_loop
 def draw_event_fractions(likelihood: Likelihood, predictor: Floats, rng: np.random.Generator) -> None:
     """Draw u given h and the predictor."""
-    risk = likelihood.risk
-    if not risk.grouped:
-        return
-    exp_into(likelihood.weight, predictor)
-    for i in range(len(predictor)):
-        if risk.event[i]:
-            slope = likelihood.weight[i] * likelihood.hazard[risk.last[i]]
-            if slope < 1:
-                # Rejection from the uniform is cheaper than inversion, and accepts 63% at worst.
-                fraction = rng.random()
-                while rng.standard_exponential() < slope * fraction:
-                    fraction = rng.random()
-            else:
-                fraction = (rng.standard_exponential() / slope) % 1
-            risk.fraction[i] = fraction
+    risk, ending, best = likelihood.risk, 0, 0.0
+    if len(risk.latent):
+        exp_into(likelihood.weight, predictor)
+    for place, i in enumerate(risk.latent):
+        slope = likelihood.weight[i] * likelihood.hazard[risk.last[i]]
+        risk.fraction[i] = _draw_fraction(slope, rng)
+        if not risk.partial:
+            continue
+        # The last event is chosen in proportion to slope / (exp(slope) − 1), by the Gumbel-max trick.
+        density = slope / -math.expm1(-slope) if slope else 1.0
+        score = math.log(density / rng.standard_exponential()) - slope
+        if not place or risk.last[risk.latent[place - 1]] != risk.last[i] or score > best:
+            ending, best = i, score
+        if place + 1 == len(risk.latent) or risk.last[risk.latent[place + 1]] != risk.last[i]:
+            risk.fraction[ending] = 1.0
 
 
 @inner_loop

@@ -23,8 +23,10 @@ class RiskSets(NamedTuple):
     first: NDArray[np.uint32]
     missed: Floats
     stratum_starts: Ints
-    # Whether an event's fraction is the latent u of the grouped likelihood, rather than observed.
-    grouped: bool
+    # The events whose fraction is a latent u rather than known, in the order of their intervals.
+    latent: Ints
+    # Whether one event ends each interval, which makes the likelihood Cox's.
+    partial: bool
 
 
 @inner_loop

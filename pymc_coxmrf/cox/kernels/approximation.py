@@ -4,9 +4,10 @@ import numpy as np
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.baseline.kernels.risk_sets import sum_over_intervals, sum_over_patients
-from pymc_coxmrf.cox.kernels.state import Approximation
+from pymc_coxmrf.cox.kernels.design import add_column
+from pymc_coxmrf.cox.kernels.state import Approximation, Chain
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop, kernel
-from pymc_coxmrf.sampling.kernels.vectors import dot
+from pymc_coxmrf.sampling.kernels.vectors import clear, copy_into, dot
 
 
 @inner_loop
@@ -26,18 +27,38 @@ def apply_precision(
 
 
 @kernel
-def precision_along(approximation: Approximation, rows: Floats) -> Floats:
-    """The approximation's precision along each row."""
-    result, image = np.zeros(len(rows)), np.zeros(rows.shape[1])
-    sums, scratch = np.zeros(len(approximation.feedback)), np.zeros(len(approximation.feedback))
+def images(chain: Chain, rows: Floats) -> Floats:
+    """The precision times each row."""
+    result, (sums, scratch) = np.empty_like(rows), np.empty((2, len(chain.approximation.feedback)))
     for j in range(len(rows)):
-        apply_precision(image, approximation, rows[j], sums, scratch)
-        result[j] = max(dot(image, rows[j]), 0.0)
+        apply_precision(result[j], chain.approximation, rows[j], sums, scratch)
+    return result
+
+
+@kernel
+def precision_along(chain: Chain, features: bool) -> Floats:
+    """The precision along each feature, or else along each vector of the basis."""
+    design, approximation = chain.design, chain.approximation
+    result = np.empty(len(design.features) if features else len(design.basis))
+    (row, image), (sums, scratch) = (
+        np.empty((2, len(design.offset))),
+        np.empty((2, len(approximation.feedback))),
+    )
+    for j in range(len(result)):
+        if features:
+            clear(row)
+            add_column(row, 1.0, design, j)
+        else:
+            copy_into(row, design.basis[j])
+        apply_precision(image, approximation, row, sums, scratch)
+        result[j] = max(dot(image, row), 0.0)
     return result
 
 
 @inner_loop
-def background_gaussian(approximation: Approximation, k: int, prior_sd: float) -> tuple[float, float]:
-    """The approximate posterior mean and SD of one coordinate of the background."""
-    variance = 1 / (1 / prior_sd**2 + approximation.background_precision[k])
-    return variance * approximation.background_pull[k], np.sqrt(variance)
+def background_variances(out: Floats, chain: Chain, tau: float) -> None:
+    """Each coordinate's approximate posterior variance, given the effects."""
+    precision, scale = chain.approximation.background_precision, chain.scales.background
+    for k in range(len(out)):
+        prior = (tau * scale[k]) ** 2
+        out[k] = prior / (1 + prior * precision[k])

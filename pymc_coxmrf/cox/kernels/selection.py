@@ -9,7 +9,7 @@ from pymc_coxmrf.cox.kernels.state import Chain
 from pymc_coxmrf.mrf.kernels import grow_cluster, prior_log_odds
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop
 from pymc_coxmrf.sampling.kernels.metropolis import accepts
-from pymc_coxmrf.sampling.kernels.vectors import copy_into
+from pymc_coxmrf.sampling.kernels.vectors import copy_into, search
 
 # Flipping a cluster is costly, so it is tried only if the prior's ratio is not far below 1. These are the
 # log Bayes factors per feature that the data are allowed to make up.
@@ -32,6 +32,7 @@ def try_toggles(
     scalars, position = chain.scalars, chain.position
     count, log_likelihood = scalars.effects, scalars.log_likelihood
     copy_effects(backup, effects, count)
+    copy_into(work.backup.background, position.background)
     copy_into(work.backup.predictor, position.predictor)
     copy_into(work.backup.residual, position.residual)
     for j in features:
@@ -42,21 +43,30 @@ def try_toggles(
         chain.values.gamma[j] ^= 1
     scalars.effects, scalars.log_likelihood = count, log_likelihood
     copy_effects(effects, backup, count)
+    copy_into(position.background, work.backup.background)
     copy_into(position.predictor, work.backup.predictor)
     copy_into(position.residual, work.backup.residual)
 
 
 @inner_loop
-def choose_flips(chain: Chain, chosen: Ints, rng: np.random.Generator) -> int:
+def choose_flips(chain: Chain, effects: Effects, chosen: Ints, rng: np.random.Generator) -> int:
     """List the features whose flip this sweep will propose, and count them.
 
     The choice can be made ahead because it depends on γ[j] alone, which only its own flip changes.
     """
     count, gamma, rates = 0, chain.values.gamma, chain.rates
-    for j in range(len(gamma)):
-        if rng.random() < (rates.drop[j] if gamma[j] else rates.add[j]):
-            chosen[count] = j
-            count += 1
+    j = search(rates.cumulative, rng.standard_exponential())
+    while j < len(gamma):
+        if not gamma[j]:
+            chosen[count], count = j, count + 1
+        j = search(rates.cumulative, rates.cumulative[j] + rng.standard_exponential())
+    for j in effects.members[: chain.scalars.effects]:
+        if j < len(gamma) and rng.random() < rates.drop[j]:
+            # The flips are made in the features' order, which must not depend on the state.
+            place = count
+            while place and chosen[place - 1] > j:
+                chosen[place], place = chosen[place - 1], place - 1
+            chosen[place], count = j, count + 1
     return count
 
 

@@ -1,34 +1,34 @@
 """What one chain of the Cox sampler holds.
 
-Inside a step, each coefficient is split in two: β = ε + γ·θ, with a dense background ε ~ N(0, τ²) and a
-sparse effect θ ~ N(0, slab² − τ²). The background acts only through Xε, so it is kept as coordinates in a
-basis of at most min(n, p) vectors. Mandatory covariates are effects that are always present; they are
-numbered after the features.
+Each coefficient is split in two: β = ε + γ·θ, with a dense background ε ~ N(0, τ²) and a sparse effect
+θ ~ N(0, slab² − τ²). The background acts only through Xε, so it is kept as coordinates in a basis of at most
+min(n, p) vectors. Its leading coordinates, the head, move together with the effects. Mandatory covariates are
+effects that are always present; they are numbered after the features.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pymc_coxmrf._typing import Flags, Floats, Ints
+from pymc_coxmrf._typing import Flags, Floats, Ints, Singles
 from pymc_coxmrf.baseline.kernels.likelihood import Likelihood
 from pymc_coxmrf.baseline.kernels.risk_sets import RiskSets
+from pymc_coxmrf.cox.kernels.design import Design
 from pymc_coxmrf.mrf.kernels import Cluster, Field
-from pymc_coxmrf.sampling.kernels.compiling import inlined, inner_loop
+from pymc_coxmrf.sampling.kernels.compiling import inner_loop
 from pymc_coxmrf.sampling.kernels.metropolis import Tallies
 
 SCALARS = np.dtype(
     [
         ("log_likelihood", float),
         ("tau", float),
-        # A learned τ is half-normal with this scale, cut off at the limit.
-        ("tau_scale", float),
         ("tau_limit", float),
         ("tau_step", float),
         ("hamiltonian_step", float),
         ("effects", np.int64),
         ("tuned_sweeps", np.int64),
-        ("tuned_scans", np.int64),
+        # Whether `Values.beta` has been split into effects and background since it was loaded.
+        ("split", bool),
     ]
 )
 
@@ -42,35 +42,32 @@ class Updates(NamedTuple):
     tau: bool
 
 
-class Design(NamedTuple):
-    """Matrices have one row per variable and one column per patient."""
+class Mixture(NamedTuple):
+    """A scale mixture of normals, or of half-normals."""
 
-    features: Floats
-    covariates: Floats
-    offset: Floats
-    # The features themselves when τ differs among them; otherwise their principal components, which are
-    # orthogonal, with these squared lengths.
-    basis: Floats
-    squared_lengths: Floats
-    rotated: bool
+    widths: Floats
+    weights: Floats
 
 
 class Scales(NamedTuple):
-    """Prior SDs of the features and then the covariates. The spike's is `scalars.tau` times `spike`."""
+    """Prior SDs of the features and then the covariates."""
 
+    # These two are multiplied by `scalars.tau`. The second is by coordinate.
     spike: Floats
+    background: Floats
+    # A feature's slab is its usual one, times a width that is drawn from `tails` when it is included.
+    usual: Floats
     slab: Floats
+    tails: Mixture
+    tau_prior: Mixture
 
 
 class Values(NamedTuple):
-    """The model's variables, as a step receives and returns them."""
-
     gamma: Flags
     beta: Floats
-    mandatory: Floats
+    # The features' effects and then the mandatory coefficients.
+    theta: Floats
     log_hazard: Floats
-    # Xβ, which is costly enough to be worth keeping from one step to the next.
-    fitted: Floats
 
 
 class Position(NamedTuple):
@@ -84,8 +81,8 @@ class Position(NamedTuple):
 class Approximation(NamedTuple):
     """A Gaussian approximation of the likelihood, fixed after tuning. It shapes proposals and nothing else.
 
-    Its precision in the predictor is diag(expected) − W·E·diag(feedback)·Eᵀ·W, with E the exposures and W
-    the weights; `pull` is that precision times its mean.
+    Its precision in the predictor is P = diag(expected) − W·E·diag(feedback)·Eᵀ·W, with E the exposures and W
+    the weights; `pull` is P times its mean. The basis's head is turned so that P is diagonal in it.
     """
 
     risk: RiskSets
@@ -95,14 +92,18 @@ class Approximation(NamedTuple):
     pull: Floats
     background_precision: Floats
     background_pull: Floats
-    # Its precision along each feature.
-    information: Floats
+    rotation: Floats
+    # Each column's products with the head under P, worked out when they are first needed.
+    overlaps: Singles
+    known: Flags
 
 
 class Rates(NamedTuple):
     """How often, per sweep, each jump is proposed. Fixed after tuning."""
 
     add: Floats
+    # The running sum of −log(1 − add), along which features are drawn.
+    cumulative: Floats
     drop: Floats
     pairs: Ints
     swap: Floats
@@ -116,6 +117,8 @@ class Totals(NamedTuple):
     predictor: Floats
     residual: Floats
     inclusion: Floats
+    theta: Floats
+    tau: Floats
 
 
 class Chain(NamedTuple):
@@ -134,11 +137,15 @@ class Chain(NamedTuple):
     scalars: Any
 
 
-@inlined
-def column(design: Design, j: int) -> Floats:
-    features = len(design.features)
-    values: Floats = design.features[j] if j < features else design.covariates[j - features]
-    return values
+class Draws(NamedTuple):
+    """One row for each recorded draw."""
+
+    gamma: Flags
+    theta: Floats
+    background: Floats
+    tau: Floats
+    log_hazard: Floats
+    stats: Floats
 
 
 @inner_loop

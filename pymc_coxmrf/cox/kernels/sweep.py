@@ -1,34 +1,55 @@
-"""One step of the Cox sampler: several sweeps over whichever variables the step owns."""
-
-import math
+"""A batch of draws of the Cox sampler: for each, several sweeps over whichever variables the step owns."""
 
 import numpy as np
 
-from pymc_coxmrf._typing import Floats
+from pymc_coxmrf._typing import Ints
 from pymc_coxmrf.baseline.kernels.likelihood import draw_baseline, draw_event_fractions, evaluate
-from pymc_coxmrf.cox.kernels.background import merge, split, update_tau
-from pymc_coxmrf.cox.kernels.effects import Effects, Workspace, copy_effects, new_effects
+from pymc_coxmrf.cox.kernels.background import update_tau
+from pymc_coxmrf.cox.kernels.design import add_basis
+from pymc_coxmrf.cox.kernels.effects import (
+    Effects,
+    Workspace,
+    add_effects,
+    copy_effects,
+    enrol,
+    new_effects,
+    new_workspace,
+    refresh,
+)
 from pymc_coxmrf.cox.kernels.hamiltonian import LARGEST_ANGLE, update_coefficients
 from pymc_coxmrf.cox.kernels.selection import choose_cluster, choose_flips, flip_and_swap, try_toggles
-from pymc_coxmrf.cox.kernels.state import Chain, Position
-from pymc_coxmrf.cox.kernels.totals import note_inclusion, note_position
-from pymc_coxmrf.mrf.kernels import attracts, gibbs_indicators
+from pymc_coxmrf.cox.kernels.slab import draw_slab
+from pymc_coxmrf.cox.kernels.state import Chain, Draws
+from pymc_coxmrf.cox.kernels.whitening import Phase, new_phase
+from pymc_coxmrf.mrf.kernels import attracts
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop, kernel
-from pymc_coxmrf.sampling.kernels.metropolis import adapted
-from pymc_coxmrf.sampling.kernels.vectors import add_rows, add_scaled, copy_into, exp_into
+from pymc_coxmrf.sampling.kernels.metropolis import adapted, report
+from pymc_coxmrf.sampling.kernels.vectors import add_scaled, copy_into, exp_into
 
 _HAMILTONIAN_TARGET = 0.8
-_TAU_TARGET = 0.4
-_TAU_UPDATES = 2
+# Which of a sweep's updates of τ are leaps, which cross between no background and a large one.
+_TAU_TARGET, _TAU_LEAPS = 0.35, (False, True, False)
 _SPARE_ROOM = 8
 
 
-@inner_loop
-def _gibbs_given_beta(chain: Chain, evidence: Floats, rng: np.random.Generator) -> None:
-    for j in range(len(evidence)):
-        spike, slab = chain.scalars.tau * chain.scales.spike[j], chain.scales.slab[j]
-        evidence[j] = 0.5 * chain.values.beta[j] ** 2 * (spike**-2 - slab**-2) + math.log(spike / slab)
-    gibbs_indicators(chain.field, chain.values.gamma, evidence, evidence, rng)
+@kernel
+def take_up(chain: Chain, work: Workspace) -> Effects:
+    """The effects, the predictor and the likelihood at the chain's values."""
+    design, values, position, count = chain.design, chain.values, chain.position, 0
+    features, members = len(design.features), np.empty(len(values.theta), np.int64)
+    for j in range(features + len(design.covariates)):
+        if j >= features or values.gamma[j]:
+            members[count], count = j, count + 1
+    effects, chain.scalars.effects = new_effects(count + _SPARE_ROOM), count
+    for slot in range(count):
+        enrol(chain, effects, work, members[slot], slot)
+        effects.theta[slot] = values.theta[members[slot]]
+    refresh(chain, effects, work)
+    copy_into(position.predictor, design.offset)
+    add_effects(position.predictor, chain, members, 1.0, effects.theta[:count])
+    add_basis(position.predictor, 1.0, design, position.background)
+    exp_into(chain.likelihood.hazard, values.log_hazard)
+    return effects
 
 
 @kernel
@@ -40,63 +61,82 @@ def _with_room(effects: Effects, backup: Effects, count: int, extra: int) -> tup
     return larger, new_effects(len(larger.theta))
 
 
+@inner_loop
+def _update_given_gamma(
+    chain: Chain, effects: Effects, work: Workspace, phase: Phase, tuning: bool, rng: np.random.Generator
+) -> None:
+    scalars, count = chain.scalars, chain.scalars.tuned_sweeps
+    log_ratio = update_coefficients(chain, effects, work, phase, rng)
+    if tuning:
+        step = adapted(scalars.hamiltonian_step, log_ratio, _HAMILTONIAN_TARGET, count)
+        scalars.hamiltonian_step = min(step, LARGEST_ANGLE)
+    for leap in _TAU_LEAPS:
+        if chain.updates.tau:
+            log_ratio = update_tau(chain, effects, work, phase, leap, rng)
+            if tuning and not leap:
+                scalars.tau_step = adapted(scalars.tau_step, log_ratio, _TAU_TARGET, count)
+    if len(chain.scales.tails.widths) > 1:
+        for a in range(scalars.effects):
+            if effects.members[a] < len(chain.design.features):
+                draw_slab(chain.scales, effects.members[a], effects.theta[a], scalars.tau, rng)
+        refresh(chain, effects, work)
+
+
+@inner_loop
+def _add_to_totals(chain: Chain, members: Ints, effects: Effects) -> None:
+    totals, position = chain.totals, chain.position
+    add_scaled(totals.background, 1.0, position.background)
+    add_scaled(totals.predictor, 1.0, position.predictor)
+    add_scaled(totals.residual, 1.0, position.residual)
+    for a in range(len(members)):
+        totals.inclusion[members[a]] += 1
+        totals.theta[members[a]] += effects.theta[a]
+    totals.tau[0] += chain.scalars.tau
+    chain.scalars.tuned_sweeps += 1
+
+
+@inner_loop
+def _record(draws: Draws, row: int, chain: Chain, effects: Effects) -> None:
+    for a in range(chain.scalars.effects):
+        draws.theta[row, effects.members[a]] = effects.theta[a]
+    copy_into(draws.gamma[row], chain.values.gamma)
+    copy_into(draws.background[row], chain.position.background)
+    copy_into(draws.log_hazard[row], chain.values.log_hazard)
+    draws.tau[row] = chain.scalars.tau
+    report(draws.stats[row], chain.tallies)
+
+
 @kernel
-def run_sweeps(chain: Chain, sweeps: int, tuning: bool, generators: list[np.random.Generator]) -> None:
-    """Update `chain.values` in place."""
+def run_draws(
+    chain: Chain, draws: Draws, sweeps: int, tuning: bool, generators: list[np.random.Generator]
+) -> None:
+    """Advance the chain, and fill in `draws`, whose θ must be zero."""
     rng, updates, scalars = generators[0], chain.updates, chain.scalars
-    design, likelihood, values, position = chain.design, chain.likelihood, chain.values, chain.position
-    features, patients = len(values.gamma), len(position.predictor)
-    by_feature, chosen = np.empty(features), np.empty(features, np.int64)
-    if updates.gibbs:
-        _gibbs_given_beta(chain, by_feature, rng)
-    if not (sweeps and (updates.coefficients or likelihood.collapsed)):
-        return
-
-    copy_into(position.predictor, design.offset)
-    add_scaled(position.predictor, 1.0, values.fitted)
-    add_rows(position.predictor, values.mandatory, design.covariates)
-    exp_into(likelihood.hazard, values.log_hazard)
-    room = len(design.covariates)
-    for j in range(len(design.features)):
-        room += values.gamma[j]
-    effects, backup = new_effects(room + _SPARE_ROOM), new_effects(room + _SPARE_ROOM)
-    work = Workspace(
-        np.empty(2 * (features + len(design.covariates))),
-        np.empty(patients),
-        np.empty(patients),
-        Position(np.empty(0), np.empty(patients), np.empty(patients)),
-        Position(np.empty(0), np.empty(patients), np.empty(patients)),
-        np.empty(len(likelihood.hazard)),
-        np.empty(len(likelihood.hazard)),
+    likelihood, position, work = chain.likelihood, chain.position, new_workspace(chain)
+    effects, chosen = take_up(chain, work), np.empty(len(chain.values.gamma), np.int64)
+    backup, clusters, latent = (
+        new_effects(len(effects.theta)),
+        attracts(chain.field),
+        len(likelihood.risk.latent),
     )
-    split(chain, effects, work, rng)
-
-    clusters = attracts(chain.field)
-    for _ in range(sweeps):
-        draw_event_fractions(likelihood, position.predictor, rng)
-        scalars.log_likelihood = evaluate(likelihood, position.predictor, position.residual)
-        if updates.jumps:
-            flips = choose_flips(chain, chosen, rng)
-            effects, backup = _with_room(effects, backup, scalars.effects, flips)
-            flip_and_swap(chain, effects, backup, work, chosen[:flips], rng)
-            size, log_ratio = choose_cluster(chain, rng) if clusters else (0, 0.0)
-            if size:
-                effects, backup = _with_room(effects, backup, scalars.effects, size)
-                try_toggles(chain, effects, backup, work, chain.cluster.members[:size], log_ratio, rng)
-        if updates.coefficients:
-            log_ratio = update_coefficients(chain, effects, work.trial, rng)
+    for row in range(len(draws.tau)):
+        for sweep in range(sweeps):
+            if latent or not sweep:
+                draw_event_fractions(likelihood, position.predictor, rng)
+                scalars.log_likelihood = evaluate(likelihood, position.predictor, position.residual)
+            if updates.jumps:
+                flips = choose_flips(chain, effects, chosen, rng)
+                effects, backup = _with_room(effects, backup, scalars.effects, flips)
+                flip_and_swap(chain, effects, backup, work, chosen[:flips], rng)
+                size, log_ratio = choose_cluster(chain, rng) if clusters else (0, 0.0)
+                if size:
+                    effects, backup = _with_room(effects, backup, scalars.effects, size)
+                    try_toggles(chain, effects, backup, work, chain.cluster.members[:size], log_ratio, rng)
+            if updates.coefficients:
+                _update_given_gamma(chain, effects, work, new_phase(chain), tuning, rng)
+            if likelihood.collapsed and (latent or sweep == sweeps - 1):
+                draw_baseline(likelihood, position.predictor, chain.values.log_hazard, rng)
             if tuning:
-                step = adapted(scalars.hamiltonian_step, log_ratio, _HAMILTONIAN_TARGET, scalars.tuned_sweeps)
-                scalars.hamiltonian_step = min(step, LARGEST_ANGLE)
-        for _ in range(_TAU_UPDATES if updates.tau else 0):
-            log_ratio = update_tau(chain, effects, work, by_feature, rng)
-            if tuning:
-                scalars.tau_step = adapted(scalars.tau_step, log_ratio, _TAU_TARGET, scalars.tuned_sweeps)
-        if likelihood.collapsed:
-            draw_baseline(likelihood, position.predictor, values.log_hazard, rng)
-        if tuning:
-            note_position(chain)
-
-    if tuning and updates.jumps:
-        note_inclusion(chain, effects, by_feature)
-    merge(chain, effects, work, by_feature, rng)
+                _add_to_totals(chain, effects.members[: scalars.effects], effects)
+        _record(draws, row, chain, effects)
+    copy_into(chain.values.theta, draws.theta[-1])

@@ -28,7 +28,7 @@ def update_risks(chain: Chain, rng: np.random.Generator) -> float:
     """Hamiltonian Monte Carlo. The mass is the prior's precision plus the average patient's information."""
     scalars, span, trial = chain.scalars, chain.span, chain.trial
     momentum, velocity, pull = chain.work.momentum, chain.work.velocity, chain.work.pull
-    information = len(chain.deaths.patients) / len(momentum)
+    information = dot(chain.likelihood.risk.event, chain.likelihood.risk.event) / len(momentum)
     inside, outside = 1 / ((1 + scalars.c) * scalars.sigma2), 1 / scalars.sigma2
     light, heavy = inside + information, outside + information
     for i in range(len(velocity)):

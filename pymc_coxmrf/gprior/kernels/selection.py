@@ -11,25 +11,13 @@ from pymc_coxmrf.gprior.kernels.state import Chain, evaluate_trial, keep_trial
 from pymc_coxmrf.mrf.kernels import grow_cluster, prior_log_odds
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop
 from pymc_coxmrf.sampling.kernels.metropolis import accepts
-from pymc_coxmrf.sampling.kernels.vectors import copy_into
+from pymc_coxmrf.sampling.kernels.vectors import copy_into, search
 
 # Adding and dropping are each chosen this often; the rest are swaps.
 _FLIP_SHARE = 0.35
 # The other flips hold W still, which needs no likelihood and suits a large σ².
 _MOVING_SHARE = 0.85
 _LARGEST_CLUSTER = 100
-
-
-@inner_loop
-def _draw_candidate(cumulative: Floats, rng: np.random.Generator) -> int:
-    target, low, high = rng.random(), 0, len(cumulative) - 1
-    while low < high:
-        middle = (low + high) // 2
-        if cumulative[middle] > target:
-            high = middle
-        else:
-            low = middle + 1
-    return low
 
 
 @inner_loop
@@ -40,7 +28,7 @@ def flip_and_swap(chain: Chain, rng: np.random.Generator) -> None:
     for _ in range(proposals.per_sweep):
         included, kind = span.size[0] - mandatory, rng.random()
         adding, dropping = kind >= _FLIP_SHARE, kind < 1 - _FLIP_SHARE
-        coming = _draw_candidate(proposals.cumulative, rng) if adding else 0
+        coming = search(proposals.cumulative[:-1], rng.random()) if adding else 0
         if (adding and gamma[coming]) or (dropping and not included):
             continue
         leaving = span.members[mandatory + int(rng.random() * included)] if dropping else 0

@@ -82,7 +82,9 @@ class Chain(NamedTuple):
     field: Field
     cluster: Cluster
     likelihood: Likelihood
+    # Kalbfleisch's likelihood has deaths, whose jumps are drawn afresh in each sweep; the others have h.
     deaths: Deaths
+    log_hazard: Floats
     position: Position
     trial: Position
     work: Work

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.typed import List
 
+from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop, kernel
 
 # What a kind of move has done since the last draw. A record, since a tuple's numbers cannot be changed.
@@ -24,6 +25,9 @@ class Tallies(NamedTuple):
     jump: Any
     trajectory: Any
     scale: Any
+
+
+STATS = (*(f"{move}_acceptance" for move in Tallies._fields), "divergent_trajectories")
 
 
 def new_tallies() -> Tallies:
@@ -50,6 +54,15 @@ def accepts(log_ratio: float, tally: Any, rng: np.random.Generator) -> bool:
     tally.chance += chance_of(log_ratio)
     tally.diverged += not log_ratio > -_DIVERGENCE
     return log_ratio > -rng.standard_exponential()
+
+
+@inner_loop
+def report(out: Floats, tallies: Tallies) -> None:
+    """Write the `STATS` since the last report. A move that was not tried has no acceptance rate."""
+    out[-1] = tallies.trajectory.diverged
+    for move, tally in enumerate((tallies.jump, tallies.trajectory, tallies.scale)):
+        out[move] = tally.chance / tally.tried
+        tally.tried = tally.chance = tally.diverged = 0.0
 
 
 @inner_loop
