@@ -11,6 +11,8 @@ from .evaluation.resampling import evaluate as evaluate
 from .evaluation.scoring import score as score
 from .evaluation.simulation import simulate as simulate
 from .evidence.comparison import compare_subsets as compare_subsets
+from .evidence.graphs import compare_graphs as compare_graphs
+from .evidence.sensitivity import prior_sensitivity as prior_sensitivity
 from .families import BaselineStep as BaselineStep
 from .families import CoefficientStep as CoefficientStep
 from .families import CoxMRFStep as CoxMRFStep

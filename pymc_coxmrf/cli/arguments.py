@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from pymc_coxmrf.cli.flags import add_flags
 from pymc_coxmrf.cli.model import add_model_flags
+from pymc_coxmrf.cli.prior_checks import add_prior_check_flags
 from pymc_coxmrf.cli.tables import add_table_flags
 from pymc_coxmrf.io.paths import as_path
 from pymc_coxmrf.options.evaluation import ResamplingOptions
@@ -62,6 +63,7 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="K",
         help="How many features the signature has (10), or their names.",
     )
+    add_prior_check_flags(fit)
 
     example = "results/fit.nc new.csv --times 12 60 --out new"
     predict = command("predict", "predict for new patients", "FIT TABLE --out DIR", example)

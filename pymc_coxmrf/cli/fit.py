@@ -10,6 +10,7 @@ import pymc_coxmrf as cm
 from pymc_coxmrf.cli.flags import given_options
 from pymc_coxmrf.cli.model import model_options
 from pymc_coxmrf.cli.output import claim_folder, write_frames
+from pymc_coxmrf.cli.prior_checks import CHECK_FILES, candidate_graphs, write_prior_checks
 from pymc_coxmrf.cli.tables import given_table
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.options.sampling import SamplingOptions
@@ -33,7 +34,7 @@ FIT_FILES += [f"{name}.csv" for name in _FINDINGS]
 
 def run(arguments: Namespace) -> None:
     saved = arguments.out / "fit.nc"
-    claim_folder(arguments, [] if arguments.resume else FIT_FILES)
+    claim_folder(arguments, [] if arguments.resume else FIT_FILES + CHECK_FILES)
     if arguments.resume and not saved.is_file():
         raise InputError(f"There is no {saved} to resume.")
     table, options = given_table(arguments), model_options(arguments)
@@ -51,10 +52,12 @@ def run(arguments: Namespace) -> None:
         else size
     )
     require_features(recipe, [] if isinstance(signature, int) else signature)
+    graphs = candidate_graphs(arguments, read_structure(model).study)
     sampling = sampling_options(arguments)
     sampling["checkpoint"] = saved if arguments.checkpoint else None
     result = _resume(load_fit(saved), model, sampling) if arguments.resume else cm.sample(model, **sampling)
     write_fit(result, arguments.out, table, options["layers"], sets, signature)
+    write_prior_checks(arguments, result, graphs)
 
 
 def sampling_options(arguments: Namespace) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def add_model_flags(parser: ArgumentParser) -> None:
     add = add_flags(parser, "model (what is left out is chosen from the data)", PrescreenOptions).add_argument
     add("--model", choices=["cox-mrf", "g-prior"], default="cox-mrf", help="By default cox-mrf.")
     for name, meaning in PRIOR_FLAGS.items():
-        add(flag(name), **NUMBER, help=meaning)
+        add(flag(name), **NUMBER | ({"type": _strength} if name == "b" else {}), help=meaning)
 
 
 def model_options(arguments: Namespace) -> dict[str, Any]:
@@ -47,12 +47,19 @@ def model_options(arguments: Namespace) -> dict[str, Any]:
         options["graph"] = cm.dependence_graph
     if arguments.graph:
         options["graph"] = cm.load_graph(arguments.graph, **reading)
-    elif reading:
+    elif reading and not getattr(arguments, "compare_graphs", None):
         raise InputError("--ids and --min-score need a --graph.")
     screening = given_options(arguments, PrescreenOptions)
     if screening and arguments.model != "g-prior":
         raise InputError("--prescreen and --prescreen-by need --model g-prior.")
     return options | screening | {"preprocessing": _preprocessing(arguments), "priors": _priors(arguments)}
+
+
+def _strength(text: str) -> float | str:
+    try:
+        return text if text == "learn" else float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"expected a number or learn, not {text!r}") from None
 
 
 def _share(text: str) -> tuple[str, float]:

@@ -10,7 +10,7 @@ from pymc_coxmrf.cox.basis import Basis
 from pymc_coxmrf.cox.kernels import state
 from pymc_coxmrf.cox.kernels.design import Design
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.mrf.kernels import new_cluster, new_field
+from pymc_coxmrf.mrf.kernels import new_cluster, new_field, new_rungs
 from pymc_coxmrf.sampling.kernels.metropolis import STATS, new_record, new_tallies
 
 
@@ -70,6 +70,7 @@ def new_chain(
         design,
         likelihood,
         new_field(features, fixed.get("starts"), fixed.get("neighbours")),
+        new_rungs(fixed),
         state.Scales(*scales, tails, tau_prior),
         state.Values(np.zeros(features, np.int8), *map(np.zeros, [features, variables, intervals])),
         state.Position(*map(np.zeros, [rank, rows, rows])),

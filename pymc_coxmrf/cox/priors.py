@@ -29,7 +29,8 @@ class Priors:
     expected_features
         How many features you expect to matter. It sets `a`.
     a, b
-        p(γ) ∝ exp(aᵀγ + b·γᵀGγ). A given `b` applies to the graph's own weights.
+        p(γ) ∝ exp(aᵀγ + b·γᵀGγ). A given `b` applies to the graph's own weights. With `b="learn"`
+        the data say how much the graph counts.
     b_between
         With subgroups, the b of the edges that join one feature across groups; `b` is then within groups.
     tau

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import xarray as xr
+from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from pymc_coxmrf._typing import Bools
@@ -81,9 +82,7 @@ def compare_subsets(
     others, two_log_bf = np.arange(len(masks)) != best, 2 * (log_marginal[best] - log_marginal)
     log_prior = np.full(len(masks), np.nan)
     if (prior := fit.context.prior) is not None and structure.blocks["gamma"] not in obstacles:
-        log_prior[:] = [
-            mask @ (prior.a + prior.b * (prior.graph @ mask.astype(float))) for mask in masks.values()
-        ]
+        log_prior = prior.energy(csr_array(np.array(list(masks.values())), dtype=float))
     if error.max() > _LARGEST_ERROR:
         log.warning("Some marginal likelihoods are rough, and their errors may be understated. Raise draws.")
     columns = {

@@ -14,6 +14,7 @@ from pymc_coxmrf.findings.clinical import centre_within
 from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood
 from pymc_coxmrf.findings.posterior import Posterior
 from pymc_coxmrf.findings.skewed_curve import SkewedCurve
+from pymc_coxmrf.mrf.ladder import Prior, in_parts
 
 # The largest matrix to invert. Beyond it, the features with the smallest effects count as noise by patient.
 _MOST_DIMENSIONS = 2500
@@ -86,16 +87,18 @@ def _shared_information(posterior: Posterior, at: PartialLikelihood, variances: 
     return np.maximum(result, 0)
 
 
-def counted_bayes_factors(gamma: Floats, a: Floats, couplings: csr_array) -> Floats:
-    """E[γ/odds]/E[1 − γ] under prior log-odds a + 2·couplings·γ.
+def counted_bayes_factors(gamma: Floats, prior: Prior) -> Floats:
+    """E[γ/odds]/E[1 − γ], where the odds are the prior's given the other indicators.
 
     With next to no draws that leave it out, this is a lower bound.
     """
-    included = csr_array(gamma).astype(float)
-    weighted = np.zeros(gamma.shape[1])
-    for block in blocks(len(gamma), gamma.shape[1] // 10):
-        part = included[block]
-        fields = (part * (part @ couplings)).tocoo()
-        weighted += part.sum(axis=0) + np.bincount(fields.col, np.expm1(-2 * fields.data), len(weighted))
-    excluded = len(gamma) - included.sum(axis=0)
-    return np.asarray(np.maximum(weighted, 0) * np.exp(-a) / np.maximum(excluded, 3))
+    included, total = csr_array(gamma).astype(float), np.zeros(gamma.shape[1])
+    for (a, b, graph), weights in in_parts(prior, included):
+        weighted = weights @ included
+        for block in blocks(len(gamma), gamma.shape[1] // 10):
+            part = included[block]
+            fields = (part * (part @ graph)).tocoo()
+            lost = weights[block][fields.row] * np.expm1(-2 * b * fields.data)
+            weighted += np.bincount(fields.col, lost, len(weighted))
+        total += np.maximum(weighted, 0) * np.exp(-a)
+    return np.asarray(total / np.maximum(len(gamma) - included.sum(axis=0), 3))

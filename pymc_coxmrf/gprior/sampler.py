@@ -13,7 +13,7 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.gprior.kernels.span import new_span
 from pymc_coxmrf.gprior.kernels.state import SCALARS, Chain, Position, Proposals, Totals, Work
 from pymc_coxmrf.gprior.kernels.sweep import run_sweeps
-from pymc_coxmrf.mrf.kernels import new_cluster, new_field
+from pymc_coxmrf.mrf.kernels import new_cluster, new_field, new_rungs
 from pymc_coxmrf.sampling.inputs import Point
 from pymc_coxmrf.sampling.kernels.metropolis import STATS, new_record, new_tallies, report
 from pymc_coxmrf.sampling.parameters import Tensor
@@ -80,6 +80,7 @@ class GPriorSampler(Sampler[Chain]):
             np.zeros(features, np.int8),
             new_span(len(rows), patients),
             new_field(features, fixed.get("starts"), fixed.get("neighbours")),
+            new_rungs(fixed),
             new_cluster(max(features, 2)),
             likelihood,
             deaths,

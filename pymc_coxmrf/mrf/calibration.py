@@ -16,7 +16,7 @@ from pymc_coxmrf.mrf.fixed_prior import MRFPrior
 
 EXPECTED_FEATURES = 5
 # Among few features the default expects at most this share of them.
-_LARGEST_DEFAULT_SHARE = 0.1
+LARGEST_DEFAULT_SHARE = 0.1
 # A dense module switches itself on once a feature's couplings add up to twice its −a. They get this many.
 _COUPLING_BUDGET = 1.85
 # A small module gets less, so that all of it being on stays as rare as this many independent features.
@@ -25,6 +25,7 @@ _MODULE_RARITY = 1.25
 _TOLERATED_EXCESS = 1.5
 _BACKING_OFF = np.linspace(0, 1, 6)
 _TRIAL_SWEEPS = 100
+_LEVEL_ITERATIONS, _HIGHEST_LEVEL = 60, 5.0
 # The graph may lift a feature past a half only if its own a already makes it this likely.
 _LIKELY_ALONE = 0.3
 
@@ -54,12 +55,47 @@ def calibrate(
 
 def expected_share(features: int, expected_features: float | None) -> float:
     if expected_features is None:
-        return min(EXPECTED_FEATURES / features, _LARGEST_DEFAULT_SHARE)
+        return min(EXPECTED_FEATURES / features, LARGEST_DEFAULT_SHARE)
     if not 0 < expected_features < features:
         raise InputError(
             f"expected_features must be above 0 and below the {features:,} features in the model."
         )
     return expected_features / features
+
+
+def level_without_graph(prior: MRFPrior) -> Floats:
+    """The `a` that the same settings give without a graph: that of `expected_features`, or the one given."""
+    couplings = csr_array(2 * prior.b * prior.graph)
+    if not couplings.count_nonzero():
+        return prior.a
+    pull = couplings.sum(axis=1)
+    for caution in _BACKING_OFF:
+        # The feature with the weakest pull tells the level, and the others whether `a` came about so.
+        weakest, level = [int(pull.argmin())], float(prior.a.max())
+        for _ in range(_LEVEL_ITERATIONS):
+            gap = prior.a[weakest[0]] - _cautious(couplings[weakest], float(expit(level)), caution)[0]
+            level = min(level + gap, _HIGHEST_LEVEL)
+            if abs(gap) < 1e-12:
+                break
+        # Where all features have the same pull any `a` looks levelled, so then b must look calibrated too.
+        telling = np.ptp(pull) > 1e-9 or np.isclose(
+            2 * _scaled(prior.graph, expit(level))[0], couplings.max()
+        )
+        if telling and np.allclose(_cautious(couplings, float(expit(level)), caution), prior.a, atol=1e-5):
+            return np.full(len(pull), level)
+    return prior.a
+
+
+def weakened(prior: MRFPrior, level: Floats, factor: float) -> MRFPrior:
+    """With b times `factor`, and `a` levelled again unless it was given."""
+    if np.array_equal(prior.a, level):
+        return prior._replace(b=factor * prior.b)
+    return _given_b(prior.graph, float(expit(level[0])), factor * prior.b)
+
+
+def at_level(graph: csr_array, level: Floats) -> MRFPrior:
+    """The calibrated prior for features whose log-odds without the graph are `level`."""
+    return calibrate(graph, a=level) if np.ptp(level) else calibrate(graph, float(expit(level).sum()))
 
 
 def _scaled(graph: csr_array, share: float) -> tuple[float, csr_array]:
@@ -93,12 +129,16 @@ def _levelled(couplings: csr_array, share: float) -> Floats:
     )
 
 
+def _cautious(couplings: csr_array, share: float, caution: float) -> Floats:
+    """At full caution no set of features gains anything from being on together."""
+    ceiling: Floats = logit(share) - caution * couplings.sum(axis=1) / 2
+    return np.minimum(_levelled(couplings, share), ceiling)
+
+
 def _given_b(graph: csr_array, share: float, b: float) -> MRFPrior:
-    levelled = _levelled(2 * b * graph, share)
     for caution in _BACKING_OFF:
-        # At full caution no set of features gains anything from being on together.
-        prior = MRFPrior(np.minimum(levelled, logit(share) - caution * b * graph.sum(axis=1)), b, graph)
-        if _is_tame(prior, np.full(len(levelled), share)):
+        prior = MRFPrior(_cautious(2 * b * graph, share, caution), b, graph)
+        if _is_tame(prior, np.full(len(prior.a), share)):
             break
     return prior
 

@@ -1,7 +1,7 @@
 """An MRF prior with fixed a and b, and what it implies before any data are seen."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from pymc_coxmrf._typing import Flags, Floats
-from pymc_coxmrf.mrf.kernels import BURN_IN_SWEEPS, Field, simulate_prior
+from pymc_coxmrf.mrf.kernels import BURN_IN_SWEEPS, Field, draw_prior, new_rungs, simulate_prior
 
 # A simulation visits about this many features and edges, within the bounds on its sweeps.
 _WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 10_000_000, 100, 2000
@@ -32,6 +32,37 @@ class MRFPrior(NamedTuple):
     b: float
     graph: csr_array
 
+    def field(self) -> Field:
+        """As the kernels take it."""
+        coupling = csr_array(self.b * self.graph)
+        coupling.eliminate_zeros()
+        indices = coupling.indptr.astype(np.int64), coupling.indices.astype(np.int64)
+        return Field(np.array(self.a, float), *indices, coupling.data)
+
+    def inputs(self) -> dict[str, Any]:
+        """As a step's inputs, in place of any ladder."""
+        return self.field()._asdict() | new_rungs({})._asdict()
+
+    def energy(self, draws: csr_array) -> Floats:
+        """aᵀγ + b·γᵀ·graph·γ for each row."""
+        return np.asarray(draws @ self.a + self.b * ((draws @ self.graph) * draws).sum(axis=1))
+
+    def same_as(self, other: "MRFPrior") -> bool:
+        gap = abs(self.b * self.graph - other.b * other.graph).max()
+        return bool(np.allclose(self.a, other.a) and gap < 1e-6)
+
+    def affordable_sweeps(self) -> int:
+        return int(np.clip(_WORK // (len(self.a) + self.graph.nnz), _FEWEST_SWEEPS, _MOST_SWEEPS))
+
+    def draw(self, count: int, rng: np.random.Generator) -> csr_array:
+        """Successive draws of γ, as rows."""
+        field, draws = self.field(), np.zeros((count, len(self.a)), np.int8)
+        gamma = draw_prior(rng, *field)
+        for row in draws:
+            simulate_prior(field, gamma, 1, rng)
+            row[:] = gamma
+        return csr_array(draws, dtype=float)
+
     def simulate(self, sweeps: int | None = None) -> PriorSample:
         """Run one chain from all-off and one from all-on. The seed is fixed, so the result is too."""
         graph, features = self.graph, len(self.a)
@@ -40,10 +71,7 @@ class MRFPrior(NamedTuple):
             inclusion = expit(self.a)
             draws = [rng.random(features) < inclusion for _ in range(_KEPT_DRAWS)]
             return PriorSample(inclusion, np.array(draws, np.int8), True)
-        if sweeps is None:
-            sweeps = int(np.clip(_WORK // (features + graph.nnz), _FEWEST_SWEEPS, _MOST_SWEEPS))
-        indices = graph.indptr.astype(np.int64), graph.indices.astype(np.int64)
-        field = Field(np.array(self.a, float), *indices, self.b * graph.data)
+        field, sweeps = self.field(), sweeps or self.affordable_sweeps()
         kept = min(sweeps, _KEPT_DRAWS // 2)
         inclusion, chains = np.zeros(features), np.zeros((2, kept, features), np.int8)
         for start, chain in enumerate(chains):

@@ -1,7 +1,7 @@
 """The inclusion indicators and their Markov random field prior."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,8 @@ from pytensor.tensor.random.op import RandomVariable
 from scipy.sparse import csr_array
 
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.mrf.kernels import Field, draw_prior
+from pymc_coxmrf.mrf.kernels import Field, Rungs, draw_ladder_prior, draw_prior
+from pymc_coxmrf.mrf.ladder import Ladder
 from pymc_coxmrf.mrf.normaliser import add_normaliser
 from pymc_coxmrf.sampling.block import Block, dispersed_start
 from pymc_coxmrf.sampling.parameters import (
@@ -31,28 +32,45 @@ from pymc_coxmrf.sampling.parameters import (
 class IndicatorsRV(Block, RandomVariable):
     """Draws come from the MRF. The density is flat, since the potential beside it carries the MRF's."""
 
-    name, role, parameters = "indicators", "gamma", Field._fields
+    name, role = "indicators", "gamma"
+    parameters: ClassVar[tuple[str, ...]] = Field._fields
     signature = "(p),(s),(e),(e)->(p)"
     dtype = "int8"
     _print_name = ("MRF", "\\operatorname{MRF}")
+    compiled: ClassVar[Any] = staticmethod(draw_prior)
 
     @classmethod
     def rng_fn(cls, rng: np.random.Generator, *parameters_and_size: Any) -> Any:
         *field, size = parameters_and_size
         if size:
             raise NotImplementedError("Indicators are drawn one vector at a time.")
-        return draw_prior(rng, *(np.array(part) for part in field))
+        return cls.compiled(rng, *(np.array(part) for part in field))
 
 
 class Energy(Block, OpFromGraph):
     """aᵀγ + b·γᵀGγ. An operation of its own, so that a step can recognise it and read its inputs."""
 
-    role, parameters = "energy", ("gamma", *Field._fields)
+    role = "energy"
+    parameters: ClassVar[tuple[str, ...]] = ("gamma", *Field._fields)
+
+
+class LadderRV(IndicatorsRV):
+    """Draws come from a rung of the ladder, each as likely as the others."""
+
+    name, parameters = "ladder_indicators", (*Field._fields, *Rungs._fields)
+    signature = "(p),(s),(e),(e),(r,p),(r,e),(r)->(p)"
+    compiled = staticmethod(draw_ladder_prior)
+
+
+class LadderEnergy(Energy):
+    """The log of the sum of the rungs' densities."""
+
+    parameters = ("gamma", *LadderRV.parameters)
 
 
 @numba_core_rv_funcify.register(IndicatorsRV)
 def _compiled_draw(op: IndicatorsRV, node: Any) -> tuple[Callable[..., Any], None]:
-    return draw_prior, None
+    return op.compiled, None
 
 
 @_logprob.register(IndicatorsRV)
@@ -95,20 +113,39 @@ def Indicators(name: str, a: Any, b: Any = 0.0, graph: Any = None, *, dims: str 
     ]
     _, draw = IndicatorsRV()(*field, rng=pt.random.shared_rng(seed=None), return_next_rng=True)
     gamma = model.register_rv(draw, name, dims=(dims,))
-    pm.Potential(f"{name}_mrf", _energy(gamma, *field))
+    inner = _placeholders([gamma, *field])
+    pm.Potential(f"{name}_mrf", Energy(inner, [_energy(*inner)], inline=True)(gamma, *field))
     if free_parents(model, field):
         add_normaliser(f"{name}_normaliser", field, has_edges=union.nnz > 0)
     return gamma
 
 
-def _energy(*inputs: Tensor) -> Tensor:
+def ladder_indicators(name: str, ladder: Ladder) -> Tensor:
+    inputs = [pt.as_tensor(values) for values in ladder.inputs().values()]
+    _, draw = LadderRV()(*inputs, rng=pt.random.shared_rng(seed=None), return_next_rng=True)
+    gamma = pm.modelcontext(None).register_rv(draw, name, dims=("feature",))
+    inner = _placeholders([gamma, *inputs])
+    own, _, starts, neighbours, _, a, coupling, offset = inner
+    energies = [
+        _energy(own, a[rung], starts, neighbours, coupling[rung]) for rung in range(len(ladder.rungs))
+    ]
+    total = pt.logsumexp(pt.stack(energies) + offset)
+    pm.Potential(
+        f"{name}_mrf", LadderEnergy(inner, [total], inline=True, on_unused_input="ignore")(gamma, *inputs)
+    )
+    return gamma
+
+
+def _placeholders(inputs: list[Tensor]) -> list[Tensor]:
     # Lengths are left open, since PyTensor fails to differentiate by a vector that it knows to be empty.
-    gamma, a, starts, neighbours, coupling = inner = [pt.vector(dtype=part.dtype) for part in inputs]
+    return [pt.tensor(dtype=part.dtype, shape=(None,) * part.ndim) for part in inputs]
+
+
+def _energy(gamma: Tensor, a: Tensor, starts: Tensor, neighbours: Tensor, coupling: Tensor) -> Tensor:
     included = gamma.astype("float64")
     # Running sums along the edges turn each row's total into a difference.
     running = pt.concatenate([pt.zeros(1, dtype="float64"), pt.cumsum(coupling * included[neighbours])])
-    energy = pt.sum(included * (a + running[starts[1:]] - running[starts[:-1]]))
-    return Energy(inner, [energy], inline=True)(*inputs)
+    return pt.sum(included * (a + running[starts[1:]] - running[starts[:-1]]))
 
 
 def _checked(graph: Any, dims: str) -> csr_array:

@@ -1,12 +1,14 @@
 """Updates of indicators under the prior p(γ) ∝ exp(aᵀγ + b·γᵀGγ)."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pymc_coxmrf._typing import Flags, Floats, Ints
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop, kernel
+from pymc_coxmrf.sampling.kernels.vectors import copy_into
 
 # Clusters are confined to a ball around their seed, so that one dense module can switch without the sparse
 # pathway around it. The last radius frees them.
@@ -26,6 +28,14 @@ class Field(NamedTuple):
     coupling: Floats
 
 
+class Rungs(NamedTuple):
+    """A ladder of fields on one set of edges: each one's `a`, its coupling and its −log Z, as rows."""
+
+    rung_a: Floats
+    rung_coupling: Floats
+    rung_offset: Floats
+
+
 class Cluster(NamedTuple):
     """Scratch for growing clusters. `marks` is all zero between uses."""
 
@@ -39,6 +49,13 @@ def new_field(features: int, starts: Ints | None, neighbours: Ints | None) -> Fi
     if starts is None or neighbours is None:
         starts, neighbours = np.zeros(features + 1, np.int64), np.zeros(0, np.int64)
     return Field(np.zeros(features), np.array(starts), np.array(neighbours), np.zeros(len(neighbours)))
+
+
+def new_rungs(given: Mapping[str, Any]) -> Rungs:
+    """The ladder among a step's inputs, or one without rungs."""
+    if not len(given.get("rung_offset", ())):
+        return Rungs(np.zeros((0, 0)), np.zeros((0, 0)), np.zeros(0))
+    return Rungs(*(np.array(given[name], float, order="C") for name in Rungs._fields))
 
 
 @kernel
@@ -62,6 +79,25 @@ def energy(field: Field, gamma: Flags) -> float:
         if gamma[j]:
             total += 0.5 * (field.a[j] + prior_log_odds(field, gamma, j))
     return total
+
+
+@inner_loop
+def draw_rung(rungs: Rungs, field: Field, gamma: Flags, rng: np.random.Generator) -> None:
+    """If there is a ladder, draw its rung given γ and make that the field."""
+    best, chosen = -np.inf, -1
+    for rung in range(len(rungs.rung_offset)):
+        # The largest log-probability plus Gumbel noise is a draw.
+        score = rungs.rung_offset[rung] - math.log(rng.standard_exponential())
+        for j in range(len(gamma)):
+            if gamma[j]:
+                score += rungs.rung_a[rung, j]
+                for edge in range(field.starts[j], field.starts[j + 1]):
+                    score += rungs.rung_coupling[rung, edge] * gamma[field.neighbours[edge]]
+        if score > best:
+            best, chosen = score, rung
+    if chosen >= 0:
+        copy_into(field.a, rungs.rung_a[chosen])
+        copy_into(field.coupling, rungs.rung_coupling[chosen])
 
 
 @inner_loop
@@ -167,3 +203,18 @@ def draw_prior(
     field = Field(a.copy(), starts.copy(), neighbours.copy(), coupling.copy())
     simulate_prior(field, gamma, BURN_IN_SWEEPS if len(neighbours) else 1, rng)
     return gamma
+
+
+@kernel
+def draw_ladder_prior(
+    rng: np.random.Generator,
+    a: Floats,
+    starts: Ints,
+    neighbours: Ints,
+    coupling: Floats,
+    rung_a: Floats,
+    rung_coupling: Floats,
+    rung_offset: Floats,
+) -> Flags:
+    rung = int(rng.random() * len(rung_offset))
+    return draw_prior(rng, rung_a[rung], starts, neighbours, rung_coupling[rung])

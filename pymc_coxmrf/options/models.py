@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 PRIOR_FLAGS = {
     "expected_features": "How many features you expect to matter.",
     "a": "The log-odds of inclusion.",
-    "b": "The strength of the graph.",
+    "b": "The strength of the graph, or 'learn'.",
     "b_between": "The strength of the ties between subgroups.",
     "tau": "The spike's SD; 0 for a point mass.",
     "c": "The slab's SD over the spike's, or the g-prior's scale.",

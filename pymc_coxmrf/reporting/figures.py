@@ -56,7 +56,7 @@ def _possible(fit: Fit, patients: Study | None) -> Iterator[tuple[str, Callable[
     if (
         prior is not None
         and prior.graph.nnz
-        and len(prior.a) + prior.graph.nnz / 2 <= LARGEST_SIMULATED_PRIOR
+        and prior.graph.shape[0] + prior.graph.nnz / 2 <= LARGEST_SIMULATED_PRIOR
     ):
         yield "phase", check_plots.phase_diagram, usual
 

@@ -5,6 +5,7 @@ from pymc_coxmrf.reporting.feature_plots import forest, inclusion
 from pymc_coxmrf.reporting.finding_plots import credible_sets, gene_sets, markers, omics_signal, signature
 from pymc_coxmrf.reporting.pathway_plot import pathway
 from pymc_coxmrf.reporting.patient_plots import heatmap, risk_groups, survival
+from pymc_coxmrf.reporting.prior_plots import graph_evidence, sensitivity
 from pymc_coxmrf.reporting.residual_plots import martingale, schoenfeld
 from pymc_coxmrf.reporting.score_plots import brier, calibration
 from pymc_coxmrf.reporting.split_plots import (
@@ -22,6 +23,7 @@ __all__ = [
     "credible_sets",
     "forest",
     "gene_sets",
+    "graph_evidence",
     "heatmap",
     "inclusion",
     "markers",
@@ -33,6 +35,7 @@ __all__ = [
     "risk_groups",
     "schoenfeld",
     "scores_by_split",
+    "sensitivity",
     "signature",
     "signature_size",
     "stability",

@@ -8,7 +8,8 @@ from scipy.sparse import csr_array
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.baseline.timeline import Process
-from pymc_coxmrf.mrf.fixed_prior import MRFPrior, PriorSample
+from pymc_coxmrf.mrf.fixed_prior import PriorSample
+from pymc_coxmrf.mrf.ladder import Prior
 from pymc_coxmrf.sampling.settings import RunSettings
 from pymc_coxmrf.study.grid import TimeGrid
 from pymc_coxmrf.study.recipe import Recipe
@@ -30,7 +31,7 @@ class Context:
     graph: csr_array
     positions: Floats
     # None if a or b is random; `prior_sample` is None only if the model has no indicators to sample.
-    prior: MRFPrior | None
+    prior: Prior | None
     prior_sample: PriorSample | None
     # The baseline's prior, if it is Kalbfleisch's.
     process: Process | None

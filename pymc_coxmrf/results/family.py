@@ -18,6 +18,7 @@ from pymc_coxmrf.baseline.layout import risk_sets
 from pymc_coxmrf.baseline.marginal import Latent
 from pymc_coxmrf.baseline.timeline import Process
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.findings.graph_evidence import describe_graph_evidence
 from pymc_coxmrf.findings.posterior import Slab
 from pymc_coxmrf.io.wording import span
 from pymc_coxmrf.mrf.reading import describe_inclusion, read_prior
@@ -26,7 +27,7 @@ from pymc_coxmrf.results.context import MANY_FEATURES, STAMPED_PACKAGES, Context
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.log_likelihood import MOST_TERMS, add_log_likelihood
 from pymc_coxmrf.results.training import as_posterior
-from pymc_coxmrf.sampling.draws import evaluate_draws
+from pymc_coxmrf.sampling.draws import evaluate_draws, flat
 from pymc_coxmrf.sampling.parameters import Tensor, free_parents
 from pymc_coxmrf.sampling.run import Run
 from pymc_coxmrf.sampling.structure import Structure, check_interventions
@@ -114,6 +115,12 @@ class Family(ABC):
         prior = {} if self.structure.partial else {"a0": rate, "shapes": shapes}
         GroupedCox("outcome", predictor, GammaProcess("h", self.study, **prior), self.study)
 
+    def _describe_graph(self, posterior: xr.Dataset) -> list[str]:
+        prior, sample = self.prior, self.prior_sample
+        if prior is None or sample is None or self.structure.blocks["gamma"] in self.structure.obstacles():
+            return []
+        return describe_graph_evidence(prior, self.study.recipe, sample.draws, flat(posterior["gamma"]))
+
     def as_fit(self, run: Run) -> Fit:
         """Add the derived quantities to the run's draws, and gather the rest."""
         assert run.idata is not None
@@ -155,6 +162,7 @@ class Family(ABC):
             account=study.account,
             prior_notes=(
                 *describe_inclusion(self.structure, self.prior, self.prior_sample),
+                *self._describe_graph(posterior),
                 *self.describe_priors(),
             ),
             step_notes=()

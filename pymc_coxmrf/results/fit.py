@@ -28,6 +28,7 @@ from pymc_coxmrf.results.signature import Signature
 from pymc_coxmrf.results.summary import covariate_summary, feature_summary
 from pymc_coxmrf.sampling.diagnostics import diagnose
 from pymc_coxmrf.sampling.draws import flat
+from pymc_coxmrf.study.graph.counting import count_by_layer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,6 +139,16 @@ class Fit(Findings):
     def subsets(self, top: int = 10) -> pd.DataFrame:
         """The most visited subsets of features. `cm.compare_subsets` gives their Bayes factors."""
         return selection.most_visited(self._posterior, top)
+
+    def graph_summary(self) -> pd.DataFrame:
+        """The graph's nodes and edges by layer.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As from `Study.graph_summary`.
+        """
+        return count_by_layer(self.context.graph, self.context.recipe.features)
 
     def phase_diagram(self, b: Iterable[float] | None = None) -> pd.DataFrame:
         """The prior's model size for each b, with `a` and the edge weights as in this fit."""

@@ -14,6 +14,7 @@ from pymc_coxmrf.baseline.timeline import Process
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.mrf.fixed_prior import MRFPrior, PriorSample
+from pymc_coxmrf.mrf.ladder import Ladder
 from pymc_coxmrf.results.answers import Answer
 from pymc_coxmrf.results.context import Context
 from pymc_coxmrf.results.selection import draws_of, mpm_coefficients
@@ -161,7 +162,9 @@ def _to_tree(context: Context) -> xr.DataTree:
         ),
         "graph": _arrays(positions=context.positions, **_sparse(context.graph)),
     }
-    if prior is not None:
+    if isinstance(prior, Ladder):
+        groups["ladder"] = _arrays(**prior.inputs())
+    elif prior is not None:
         groups["prior"] = _arrays({"b": prior.b}, a=prior.a, **_sparse(prior.graph))
     if sample is not None:
         groups["prior_sample"] = _arrays(
@@ -174,6 +177,8 @@ def _from_tree(tree: Any) -> Context:
     grid, prior, sample = tree["grid"], tree.children.get("prior"), tree.children.get("prior_sample")
     if prior is not None:
         prior = MRFPrior(prior["a"].to_numpy(), float(prior.attrs["b"]), _from_sparse(prior))
+    if "ladder" in tree.children:
+        prior = Ladder.from_inputs({name: values.to_numpy() for name, values in tree["ladder"].items()})
     if sample is not None:
         sample = PriorSample(
             sample["inclusion"].to_numpy(), sample["draws"].to_numpy(), bool(sample.attrs["mixed"])

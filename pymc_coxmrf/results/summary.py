@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.sparse import csr_array
 from scipy.special import ndtri
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.findings.own_evidence import counted_bayes_factors
 from pymc_coxmrf.findings.slab_integral import against_prior
+from pymc_coxmrf.mrf.ladder import in_parts
 from pymc_coxmrf.results import selection
 from pymc_coxmrf.results.answers import Answers
 from pymc_coxmrf.results.context import Context
@@ -37,7 +39,7 @@ def feature_summary(posterior: xr.Dataset, context: Context, answers: Answers, l
         "own_bayes_factor": own,
         **dict(zip(IF_INCLUDED, ratios, strict=True)),
         "selected": pip > 0.5,
-        "carried": (pip > 0.5) & (own < _neighbours_help(context, pip)),
+        "carried": (pip > 0.5) & (own < _neighbours_help(context, pip, flat(posterior["gamma"]))),
         "pip_mcse": monte_carlo_error(posterior["gamma"].to_numpy()),
         "prior_pip": prior_pip,
         "bayes_factor": selection.bayes_factors(pip, prior_pip, len(flat(posterior["gamma"]))),
@@ -64,18 +66,21 @@ def if_included(
         draws = np.sort(beta[gamma[:, j] != 0, j])
         effects[:, j] = draws.mean(dtype=float), *draws[selection.interval_ranks(level, len(draws))]
     if (prior := context.prior) is not None:
-        counted = counted_bayes_factors(gamma, prior.a, prior.b * prior.graph)
+        counted = counted_bayes_factors(gamma, prior)
         # A count with next to no draws that leave the feature out is only a lower bound.
         counted = np.where(len(gamma) - included < _FEWEST_EXCLUDED, np.fmax(counted, own), counted)
         own = np.where(often | (np.isnan(own) & (included > 0)), counted, own)
     return effects, own
 
 
-def _neighbours_help(context: Context, pip: Floats) -> Floats:
+def _neighbours_help(context: Context, pip: Floats, gamma: Floats) -> Floats:
     """The factor by which each feature's neighbours raise its odds, up to that of strong evidence."""
     if context.prior is None:
         return np.where(context.graph @ (pip > 0.5) > 0, np.sqrt(_STRONG_EVIDENCE), 0)
-    field = 2 * context.prior.b * (context.prior.graph @ pip)
+    parts = in_parts(context.prior, csr_array(gamma).astype(float))
+    # A rung of a ladder also helps by how far its a is above the first's.
+    helps = [2 * b * (graph @ pip) + np.maximum(a - parts[0][0].a, 0) for (a, b, graph), _ in parts]
+    field = np.array([weights.mean() for _, weights in parts]) @ helps
     return np.where(field > 0, np.exp(np.minimum(field, np.log(_STRONG_EVIDENCE))), 0)
 
 

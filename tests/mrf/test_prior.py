@@ -54,7 +54,7 @@ def test_path_sampling_gives_the_normalising_constant():
     for a, b in [(-2.0, 0.2), (-3.0, 0.8), (0.5, 0.1)]:
         field = Field(np.full(10, a), graph.indptr.astype(int), graph.indices.astype(int), b * graph.data)
         exact = -np.log(mrf_probabilities(a, b, graph.toarray())[0])
-        assert_mean([[log_normaliser(field, np.random.default_rng(seed)) for seed in range(30)]], exact)
+        assert_mean([[log_normaliser(field, np.random.default_rng(seed)) for seed in range(150)]], exact)
 
 
 @pytest.mark.parametrize("name", GRAPHS)

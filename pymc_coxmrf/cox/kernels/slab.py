@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pymc_coxmrf.cox.kernels.state import Chain, Mixture, Scales, effect_variance
-from pymc_coxmrf.mrf.kernels import gibbs_indicators
+from pymc_coxmrf.mrf.kernels import draw_rung, gibbs_indicators
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop, kernel
 
 
@@ -51,6 +51,7 @@ def draw_indicators(chain: Chain, generators: list[np.random.Generator]) -> None
         for j in range(len(gamma)):
             spike, slab = chain.scalars.tau * scales.spike[j], scales.slab[j]
             evidence[j] = 0.5 * beta[j] ** 2 * (1 / spike**2 - 1 / slab**2) + math.log(spike / slab)
+        draw_rung(chain.rungs, chain.field, gamma, rng)
         gibbs_indicators(chain.field, gamma, evidence, evidence, rng)
 
 

@@ -14,7 +14,7 @@ from pymc_coxmrf._typing import Flags, Floats, Ints, Singles
 from pymc_coxmrf.baseline.kernels.likelihood import Likelihood
 from pymc_coxmrf.baseline.kernels.risk_sets import RiskSets
 from pymc_coxmrf.cox.kernels.design import Design
-from pymc_coxmrf.mrf.kernels import Cluster, Field
+from pymc_coxmrf.mrf.kernels import Cluster, Field, Rungs
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop
 from pymc_coxmrf.sampling.kernels.metropolis import Tallies
 
@@ -126,6 +126,7 @@ class Chain(NamedTuple):
     design: Design
     likelihood: Likelihood
     field: Field
+    rungs: Rungs
     scales: Scales
     values: Values
     position: Position

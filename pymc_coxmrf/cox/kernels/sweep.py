@@ -21,7 +21,7 @@ from pymc_coxmrf.cox.kernels.selection import choose_cluster, choose_flips, flip
 from pymc_coxmrf.cox.kernels.slab import draw_slab
 from pymc_coxmrf.cox.kernels.state import Chain, Draws
 from pymc_coxmrf.cox.kernels.whitening import Phase, new_phase
-from pymc_coxmrf.mrf.kernels import attracts
+from pymc_coxmrf.mrf.kernels import attracts, draw_rung
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop, kernel
 from pymc_coxmrf.sampling.kernels.metropolis import adapted, report
 from pymc_coxmrf.sampling.kernels.vectors import add_scaled, copy_into, exp_into
@@ -125,6 +125,7 @@ def run_draws(
                 draw_event_fractions(likelihood, position.predictor, rng)
                 scalars.log_likelihood = evaluate(likelihood, position.predictor, position.residual)
             if updates.jumps:
+                draw_rung(chain.rungs, chain.field, chain.values.gamma, rng)
                 flips = choose_flips(chain, effects, chosen, rng)
                 effects, backup = _with_room(effects, backup, scalars.effects, flips)
                 flip_and_swap(chain, effects, backup, work, chosen[:flips], rng)

@@ -12,7 +12,7 @@ from pymc_coxmrf._typing import Flags, Floats, Ints
 from pymc_coxmrf.baseline.kernels.integrated import Deaths
 from pymc_coxmrf.baseline.kernels.likelihood import Likelihood, evaluate
 from pymc_coxmrf.gprior.kernels.span import Span
-from pymc_coxmrf.mrf.kernels import Cluster, Field
+from pymc_coxmrf.mrf.kernels import Cluster, Field, Rungs
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop
 from pymc_coxmrf.sampling.kernels.metropolis import Tallies
 from pymc_coxmrf.sampling.kernels.vectors import copy_into
@@ -80,6 +80,7 @@ class Chain(NamedTuple):
     gamma: Flags
     span: Span
     field: Field
+    rungs: Rungs
     cluster: Cluster
     likelihood: Likelihood
     # Kalbfleisch's likelihood has deaths, whose jumps are drawn afresh in each sweep; the others have h.

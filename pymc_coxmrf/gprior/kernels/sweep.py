@@ -8,7 +8,7 @@ from pymc_coxmrf.gprior.kernels.latent import draw_variance, rescale, update_ris
 from pymc_coxmrf.gprior.kernels.selection import add_inclusion, flip_and_swap, flip_cluster
 from pymc_coxmrf.gprior.kernels.span import rebuild
 from pymc_coxmrf.gprior.kernels.state import Chain
-from pymc_coxmrf.mrf.kernels import attracts
+from pymc_coxmrf.mrf.kernels import attracts, draw_rung
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop, kernel
 from pymc_coxmrf.sampling.kernels.metropolis import adapted
 from pymc_coxmrf.sampling.kernels.vectors import add_scaled, exp_into
@@ -43,6 +43,7 @@ def run_sweeps(chain: Chain, sweeps: int, tuning: bool, generators: list[np.rand
         draw_event_fractions(likelihood, position.risk, rng)
         scalars.log_likelihood = evaluate(likelihood, position.risk, position.gradient)
         if chain.moves_gamma:
+            draw_rung(chain.rungs, chain.field, chain.gamma, rng)
             flip_and_swap(chain, rng)
             if clusters:
                 flip_cluster(chain, rng)

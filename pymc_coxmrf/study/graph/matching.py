@@ -23,6 +23,10 @@ from pymc_coxmrf.study.graph.pairing import column_names, feature_genes, pair_fe
 type Links = tuple[Ints, Ints, Floats]
 
 
+class NoEdgeMatched(InputError):
+    """The graph has edges, but none of them joins two features."""
+
+
 class GraphMatch(NamedTuple):
     """The graph in the order of the features, what happened on the way, and drawing positions (or NaN)."""
 
@@ -41,7 +45,7 @@ def match_graph(graph: object, features: pd.DataFrame, candidates: pd.DataFrame)
     table, pairs = _paired(graph, features, candidates)
     links, edge_matched = _graph_links(table, pairs, features)
     if len(edge_matched) and not edge_matched.any():
-        raise InputError(explain_no_match(table, pairs, features, in_graph(graph, candidates)))
+        raise NoEdgeMatched(explain_no_match(table, pairs, features, in_graph(graph, candidates)))
 
     account = ["No graph was given."]
     if graph is not None:
