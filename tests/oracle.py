@@ -1,5 +1,7 @@
 """Posteriors by weighting draws from the prior, with dense matrices and none of the package's code."""
 
+import itertools
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import gammaln
@@ -45,6 +47,18 @@ def log_likelihood(frame, predictor, a0=2.0, eta_kappa=None, extra_rate=0.0, wit
     rate = a0 + extra_rate + weight @ survivors
     deaths = np.log(-np.expm1(-shape * np.log1p(weight[:, order] / rate)))
     return np.sum(shape * np.log(a0 / rate) + deaths * (order != without), axis=1)
+
+
+def partial_log_likelihood(frame, predictor):
+    """Cox's, summed over every order in which tied events could have come."""
+    time, event, weight = frame["time"].to_numpy(), frame["event"].to_numpy() > 0, np.exp(predictor)
+    entry, total = frame.get("entry", 0 * frame["time"]).to_numpy(), 0.0
+    for cut in np.unique(time[event]):
+        dying = event & (time == cut)
+        survivors = weight @ ((entry < cut) & (time >= cut) & ~dying)
+        orders = (weight[:, list(order)] for order in itertools.permutations(np.flatnonzero(dying)))
+        total += np.log(sum(np.prod(w / (survivors[:, None] + w.cumsum(axis=1)), axis=1) for w in orders))
+    return total
 
 
 def piecewise_log_likelihood(frame, predictor, cuts, a0=2.0):

@@ -18,7 +18,8 @@ from pymc_coxmrf.sampling.parameters import as_parameter, by_label, is_number
 from pymc_coxmrf.study.study import Study
 
 _PAPERS_WEIGHT, _SIGMA2_SHAPE, _SIGMA2_SCALE = 10.0, 2.0, 0.5
-_NARROWING = 50
+# The residual is a frailty, which inflates β. So it is slight, and a large c leaves β about ±1 per SD.
+_SLIGHT_SCALE, _WIDENING = 0.01, 200
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,7 +40,7 @@ class GPriors:
         asks for the paper's likelihood, with a0 = 10, in place of Cox's own.
     sigma2_shape, sigma2_scale
         σ² ~ InverseGamma(shape, scale), with 2 and 0.5 for whichever is left out. If `c` is left out too,
-        σ² is 50 times smaller and c as much larger: β has the same prior, and no frailty inflates it.
+        the scale is 0.01 and c is 200 times as large, which gives the hazard ratios of Cox regression.
     """
 
     c: Any = None
@@ -77,7 +78,7 @@ def declare(study: Study, priors: GPriors) -> None:
     gamma = declare_indicators(study, a, priors.b, priors.expected_features)
     c, shape, scale = priors.c, priors.sigma2_shape, priors.sigma2_scale
     if c is None and shape is None and scale is None:
-        c, scale = _NARROWING * usual_c(study), _SIGMA2_SCALE / _NARROWING
+        c, scale = _WIDENING * usual_c(study), _SLIGHT_SCALE
     shape = as_parameter("sigma2_shape", _SIGMA2_SHAPE if shape is None else shape, above=0)
     scale = as_parameter("sigma2_scale", _SIGMA2_SCALE if scale is None else scale, above=0)
     risk = LatentRisk("W", gamma, pm.InverseGamma("sigma2", shape, scale), study, c=c)

@@ -125,7 +125,7 @@ class CompiledStep(BlockedStep):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
-            setattr(self, name, value)
+            setattr(self, name, _with_writable_records(value) if name == "chain" else value)
 
     def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
         super().setup_chain(rng, tune, draws)
@@ -203,3 +203,10 @@ class WholeStep(CompiledStep):
         # A step is chosen by looking at the variable alone, so a block tags the inputs that go with it.
         ours = var.tag.step_name == cls.name if hasattr(var.tag, "step_name") else role_of(var) in cls.roles
         return Competence.IDEAL if ours else Competence.INCOMPATIBLE
+
+
+def _with_writable_records(value: Any) -> Any:
+    """NumPy silently ignores writes to a record that has been unpickled."""
+    if isinstance(value, tuple):
+        return type(value)(*map(_with_writable_records, value))
+    return np.array([value]).view(np.recarray)[0] if isinstance(value, np.void) else value

@@ -7,9 +7,9 @@ import pytest
 from scipy.special import digamma
 
 import pymc_coxmrf as cm
-from tests.cox.test_joint_distribution import GRAPH, A
+from tests.cox.test_joint_distribution import GRAPH, A, run_with_new_outcomes, with_near_copies
 from tests.gprior.oracle import PRIORS, regular_probabilities, with_mandatory
-from tests.problems import OUTCOME, all_subsets, assert_mean, cohort
+from tests.problems import OUTCOME, all_subsets, assert_mean
 
 ETA, KAPPA, ATOMS = 1.2, 1.5, 100
 
@@ -25,23 +25,22 @@ def new_outcomes(rng, risk):
     return np.column_stack([np.minimum(death, loss), death < loss])
 
 
-@pytest.mark.parametrize("patients", [5, 12])
-def test_the_prior_is_stationary(patients):
+@pytest.mark.parametrize(("patients", "tuned"), [(5, False), (12, True)])
+def test_the_prior_is_stationary(patients, tuned):
     """Five patients leave room for only three of the six features."""
     priors = cm.GPriors(a=A, b=0.5, eta=ETA, kappa=KAPPA, **PRIORS)
-    model = cm.build_gprior(
-        cohort(np.zeros(7), patients), **OUTCOME, graph=GRAPH, mandatory="x6", priors=priors
-    )
+    model = cm.build_gprior(with_near_copies(patients), **OUTCOME, graph=GRAPH, mandatory="x6", priors=priors)
     study = model["outcome"].owner.op.study
     outcomes = pytensor.shared(np.column_stack([study.time, study.event]), shape=(patients, 2))
     model = pm.observe(model, {"outcome": outcomes})
-    step, point, rng = cm.GPriorStep(model=model, sweeps=3), model.initial_point(1), np.random.default_rng(1)
-    points = []
-    for _ in range(6000):
-        model.rvs_to_values[model["outcome"]].set_value(new_outcomes(rng, point["W"]))
-        step.setup_chain(rng, 0, 1)
-        point, _ = step.step(point)
-        points.append(point)
+    points, chain = run_with_new_outcomes(
+        cm.GPriorStep(model=model, sweeps=3),
+        model,
+        lambda rng, point: new_outcomes(rng, point["W"]),
+        6000,
+        tuned,
+    )
+    assert bool(len(chain.proposals.pairs)) == tuned
 
     gamma, risk, log_sigma2 = (
         np.array([[point[name] for point in points]]) for name in ("gamma", "W", "sigma2_log__")

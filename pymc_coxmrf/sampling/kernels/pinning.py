@@ -4,7 +4,8 @@ numba passes tuples field by field. For a chain that is some 400 words in every 
 30 µs to enter one from Python. A pinned tuple reads the same inside a kernel, and costs one word.
 """
 
-from typing import Any, cast
+from collections.abc import Iterator
+from typing import Any, ClassVar, cast
 
 import numba
 import numpy as np
@@ -33,14 +34,26 @@ def pin[T: tuple[Any, ...]](fields: T) -> T:
 
 
 class _Pinned:
+    # numba takes a millisecond to work out a large tuple's type, so each kind of tuple is typed once.
+    _kinds: ClassVar[dict[tuple[Any, ...], tuple["_Pointer", Any]]] = {}
+
     def __init__(self, fields: tuple[Any, ...]) -> None:
-        self._fields, self._memory = fields, np.zeros(_WORDS_PER_FIELD * _count(fields), np.int64)
-        self.address, self._numba_type_ = self._memory.ctypes.data, _Pointer(numba.typeof(fields))
-        _write(fields, self.address)
+        if (layout := tuple(_layout(fields))) not in self._kinds:
+            kind = numba.typeof(fields)
+            self._kinds[layout] = _Pointer(kind), _write.compile((kind, types.int64))  # type: ignore[attr-defined]
+        self._fields, self._memory = fields, np.zeros(_WORDS_PER_FIELD * len(layout), np.int64)
+        self.address, (self._numba_type_, write) = self._memory.ctypes.data, self._kinds[layout]
+        write(fields, self.address)
 
 
-def _count(value: Any) -> int:
-    return sum(map(_count, value)) if isinstance(value, tuple) else 1
+def _layout(value: Any) -> Iterator[Any]:
+    """All that decides the type of each field, in order."""
+    if isinstance(value, np.ndarray | np.generic):
+        yield type(value), value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    else:
+        yield type(value)
+    for field in value if isinstance(value, tuple) else ():
+        yield from _layout(field)
 
 
 class _Pointer(types.Type):
