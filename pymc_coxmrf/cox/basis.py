@@ -11,8 +11,9 @@ from pymc_coxmrf.sampling.threads import one_thread
 _NEGLIGIBLE_VARIANCE = 1e-11
 # Beside the longest column, the components of one this faint would be lost to rounding.
 _FAINTEST = 1e-6
-# The head holds the components in which the data outweigh the prior. Turning it costs the cube of its size.
-_SMALLEST_HEAD, _PATIENTS_PER_HEAD_VECTOR = 256, 8
+# The head holds the components that can add this much to the sum of the patients' squared log hazards: in
+# those the data rival the prior. Turning it costs the cube of its size, which is therefore limited.
+_LEAST_SQUARES, _LARGEST_HEAD, _PATIENTS_PER_HEAD_VECTOR = 1.0, 256, 8
 _FEATURES_AT_ONCE = 4096
 
 
@@ -45,14 +46,15 @@ class Basis(NamedTuple):
     head: int
 
     @classmethod
-    def of(cls, features: Floats, unit: Floats | None) -> "Basis":
+    def of(cls, features: Floats, unit: Floats | None, largest_tau: float) -> "Basis":
         """`unit` is each feature's spike in multiples of one τ, or None if their ratios can change."""
         if unit is not None:
             lengths = np.einsum("ji,ji->j", features, features) * unit**2
             if not np.any(lengths[lengths > 0] < _FAINTEST * lengths.max(initial=0)):
                 vectors, loadings = principal_components(features, unit)
-                head = max(_SMALLEST_HEAD, features.shape[1] // _PATIENTS_PER_HEAD_VECTOR)
-                return cls(vectors.astype(np.float32), loadings, unit, min(head, len(vectors)))
+                limit = max(_LARGEST_HEAD, features.shape[1] // _PATIENTS_PER_HEAD_VECTOR)
+                head = int(np.sum(np.einsum("ki,ki->k", vectors, vectors) * largest_tau**2 > _LEAST_SQUARES))
+                return cls(vectors.astype(np.float32), loadings, unit, min(head, limit))
         return cls(features.astype(np.float32), None, np.ones(len(features)), 0)
 
     def coordinates(self, background: Floats, rotation: Floats) -> Floats:

@@ -65,7 +65,8 @@ class CoxSampler(Sampler[Chain]):
                 fixed.get("mandatory_matrix"), sizes.get("mandatory", 0), rows
             )
             unit = np.broadcast_to(fixed["unit"], len(self._rows)) if self._one_tau else None
-            self._basis = Basis.of(self._rows[: 0 if self._point_mass else None], unit)
+            largest_tau = fixed.get("tau", fixed.get("tau_limit", np.inf)) if self._one_tau else 0.0
+            self._basis = Basis.of(self._rows[: 0 if self._point_mass else None], unit, largest_tau)
             self._swaps = Swaps(self._rows)
 
     def new_chain(self) -> Chain:
