@@ -21,7 +21,7 @@ from pymc_coxmrf.options.sampling import SamplingOptions
 from pymc_coxmrf.options.study import StudyOptions
 from pymc_coxmrf.results.family import Family
 from pymc_coxmrf.results.fit import Fit, load_fit
-from pymc_coxmrf.results.storage import check_destination
+from pymc_coxmrf.results.netcdf import check_destination
 from pymc_coxmrf.sampling.diagnostics import shortfall
 from pymc_coxmrf.sampling.fingerprint import fingerprint, same_fingerprint
 from pymc_coxmrf.sampling.run import Run

@@ -9,7 +9,7 @@ import pandas as pd
 import pymc_coxmrf as cm
 from pymc_coxmrf.cli.flags import given_options
 from pymc_coxmrf.cli.model import model_options
-from pymc_coxmrf.cli.output import claim_folder, write_frames
+from pymc_coxmrf.cli.output import check_room, claim_folder, save_somewhere, write_frames
 from pymc_coxmrf.cli.prior_checks import CHECK_FILES, candidate_graphs, write_prior_checks
 from pymc_coxmrf.cli.tables import given_table
 from pymc_coxmrf.errors import InputError
@@ -54,6 +54,8 @@ def run(arguments: Namespace) -> None:
     require_features(recipe, [] if isinstance(signature, int) else signature)
     graphs = candidate_graphs(arguments, read_structure(model).study)
     sampling = sampling_options(arguments)
+    draws = (sampling.get("chains") or 4) * (sampling.get("draws") or 1000)
+    check_room(arguments.out, draws * len(recipe.features))
     sampling["checkpoint"] = saved if arguments.checkpoint else None
     result = _resume(load_fit(saved), model, sampling) if arguments.resume else cm.sample(model, **sampling)
     write_fit(result, arguments.out, table, options["layers"], sets, signature)
@@ -116,7 +118,7 @@ def write_fit(
         findings = _findings(result, sets, signature, folder)
     finally:
         # After the gene sets, which it then keeps, and whatever became of them.
-        result.save(folder / "fit.nc")
+        save_somewhere(result, folder / "fit.nc")
     frames = findings | {"summary": result.summary(), "mandatory": result.mandatory_summary()}
     subsets = result.subsets() if "pip" in frames["summary"] else pd.DataFrame({"features": []})
     write_frames(frames | {"subsets": subsets.assign(features=subsets["features"].map("; ".join))}, folder)

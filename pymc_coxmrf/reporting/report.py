@@ -14,8 +14,8 @@ from pymc_coxmrf.reporting.ranking import summary_of
 from pymc_coxmrf.results import display, numbers
 from pymc_coxmrf.results.assumptions import describe_checks
 from pymc_coxmrf.results.fit import Fit
+from pymc_coxmrf.results.netcdf import check_destination
 from pymc_coxmrf.results.overview import signal_sentence
-from pymc_coxmrf.results.storage import check_destination
 from pymc_coxmrf.sampling import diagnostics
 
 MOST_ROWS, MOST_FINDINGS = 1000, 25

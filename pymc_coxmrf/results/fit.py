@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from pymc_coxmrf.results.answers import Answers
 from pymc_coxmrf.results.copies import require_features
 from pymc_coxmrf.results.findings import Findings
 from pymc_coxmrf.results.log_likelihood import add_log_likelihood
+from pymc_coxmrf.results.netcdf import check_destination, read_tree
 from pymc_coxmrf.results.overview import sections, signal_sentence
 from pymc_coxmrf.results.prediction import MOST_DRAWS, Prediction, offsets_of, on_event_grid
 from pymc_coxmrf.results.residual import ResidualPrediction
@@ -274,9 +274,9 @@ class Fit(Findings):
         path
             The file. It holds the findings and the outcomes, but no patient's features.
         """
-        storage.check_destination(path)
+        check_destination(path)
         self.answers.complete()
-        storage.write(Path(path), self.idata, self.context, self.answers.known)
+        storage.write(path, self.idata, self.context, self.answers.known)
 
     def overview(self) -> display.Overview:
         """The parts of the short summary that a fit shows of itself."""
@@ -303,11 +303,12 @@ def load(path: FilePath) -> Fit | Signature:
     -------
     Fit or Signature
     """
-    tree = storage.read(Path(path))
-    if storage.holds_signature(tree):
-        return Signature(*storage.as_signature(tree))
-    idata, context, known = storage.as_fit(tree)
-    return Fit(idata, context, None, Answers(None, known))
+    with read_tree(path) as tree:
+        storage.check_format(tree, path)
+        if storage.holds_signature(tree):
+            return Signature(*storage.as_signature(tree))
+        idata, context, known = storage.as_fit(tree)
+        return Fit(idata, context, None, Answers(None, known))
 
 
 def load_fit(path: FilePath) -> Fit:

@@ -1,7 +1,6 @@
 """A few features that keep most of a fit's prediction, as a model of their own."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -175,7 +174,7 @@ class Signature:
 
     def save(self, path: FilePath) -> None:
         """Write a small netCDF file, which `cm.load` reads."""
-        storage.write_signature(Path(path), self.recipe, self.arrays)
+        storage.write_signature(path, self.recipe, self.arrays)
 
     def __repr__(self) -> str:
         return printable(

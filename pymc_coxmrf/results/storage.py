@@ -1,8 +1,6 @@
 """One netCDF file for a whole fit. docs/results.md describes the format."""
 
 import json
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +15,7 @@ from pymc_coxmrf.mrf.fixed_prior import MRFPrior, PriorSample
 from pymc_coxmrf.mrf.ladder import Ladder
 from pymc_coxmrf.results.answers import Answer
 from pymc_coxmrf.results.context import Context
+from pymc_coxmrf.results.netcdf import write_tree
 from pymc_coxmrf.results.selection import draws_of, mpm_coefficients
 from pymc_coxmrf.study.grid import TimeGrid
 from pymc_coxmrf.study.recipe import Recipe
@@ -28,12 +27,7 @@ _FACTS = {name: name for name in ("model", "patients", "events", "versions", "pr
 _FACTS |= {"priors": "prior_notes", "steps": "step_notes"}
 
 
-def check_destination(path: FilePath) -> None:
-    if not Path(path).parent.is_dir() or Path(path).is_dir():
-        raise InputError(f"Cannot save to {path}: it must be a file in a folder that exists.")
-
-
-def write(path: Path, idata: xr.DataTree, context: Context, answers: dict[str, Answer]) -> None:
+def write(path: FilePath, idata: xr.DataTree, context: Context, answers: dict[str, Answer]) -> None:
     tree = idata.copy(deep=False)
     tree[_GROUP] = _to_tree(context)
     tree[f"{_GROUP}/answers"] = xr.DataTree.from_dict(
@@ -42,32 +36,16 @@ def write(path: Path, idata: xr.DataTree, context: Context, answers: dict[str, A
     _write(path, tree)
 
 
-def write_signature(path: Path, recipe: Recipe, arrays: dict[str, Any]) -> None:
+def write_signature(path: FilePath, recipe: Recipe, arrays: dict[str, Any]) -> None:
     _write(path, xr.DataTree.from_dict({"recipe": recipe.to_tree(), _SIGNATURE: _stored(arrays)}))
 
 
-def _write(path: Path, tree: xr.DataTree) -> None:
+def _write(path: FilePath, tree: xr.DataTree) -> None:
     tree.attrs = tree.attrs | {"coxmrf_format": FORMAT_VERSION}
-    # Indicators are nearly all zeros; other draws do not compress.
-    packed = {"zlib": True, "complevel": 1}
-    encoding = {
-        node.path: {
-            name: packed for name, values in node.data_vars.items() if values.dtype == np.int8 and values.ndim
-        }
-        for node in tree.subtree
-    }
-    check_destination(path)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
-        tree.to_netcdf(Path(folder) / "fit.nc", engine="h5netcdf", encoding=encoding)
-        (Path(folder) / "fit.nc").replace(path)
+    write_tree(path, tree)
 
 
-def read(path: Path) -> xr.DataTree:
-    try:
-        with xr.open_datatree(path, engine="h5netcdf") as opened:
-            tree = opened.load()
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path} as a saved fit: {error}") from error
+def check_format(tree: xr.DataTree, path: FilePath) -> None:
     version = tree.attrs.pop("coxmrf_format", None)
     if version is None:
         raise InputError(f"{path} is a netCDF file, but not one that Fit.save wrote.")
@@ -75,7 +53,6 @@ def read(path: Path) -> xr.DataTree:
         raise InputError(
             f"{path} has format {version}, and this version reads up to format {FORMAT_VERSION}. Upgrade it."
         )
-    return tree
 
 
 def holds_signature(tree: xr.DataTree) -> bool:

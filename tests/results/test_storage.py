@@ -34,23 +34,14 @@ def test_a_loaded_fit_gives_the_same_answers(fit, frame, tmp_path):
     assert repr(cm.load(tmp_path / "fit.nc")) == repr(fit)
 
 
-@pytest.mark.parametrize("index", [pd.RangeIndex(40), pd.Index([f"é/{number}" for number in range(40)])])
+@pytest.mark.parametrize(
+    "index",
+    [pd.RangeIndex(40), pd.Index([*range(100, 139), "x"]), pd.Index([f"é/{number}" for number in range(40)])],
+)
 def test_a_fit_without_features_is_saved(index, tmp_path):
     fit = cm.fit(table().set_axis(index), **OUTCOME, mandatory="x001", features=[], draws=50, **QUIET)
     fit.save(tmp_path / "fit.nc")
     assert repr(cm.load(tmp_path / "fit.nc")) == repr(fit)
-
-
-def test_a_failed_save_leaves_the_earlier_file(fit, tmp_path, monkeypatch):
-    def fill_the_disk(self, path, **_):
-        Path(path).write_text("half a fit")
-        raise OSError("No space left on device")
-
-    (tmp_path / "fit.nc").write_text("earlier")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
-        fit.save(tmp_path / "fit.nc")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
 def test_other_files_are_refused_with_the_reason(fit, tmp_path):

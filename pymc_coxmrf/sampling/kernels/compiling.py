@@ -9,6 +9,8 @@ from typing import Any, cast
 import numba
 from numba.extending import is_jitted
 
+from pymc_coxmrf.sampling.kernels.caching import enable_caching
+
 # Sums may be reordered, so that they vectorise, but NaN and infinity keep their meaning: a proposal that
 # overflows must be rejected.
 _FLOATING_POINT = {"reassoc", "contract", "nsz", "arcp"}
@@ -35,7 +37,7 @@ def _compile[F: Callable[..., Any]](function: F, **options: Any) -> F:
     callees = sorted(value.__qualname__ for value in function.__globals__.values() if is_jitted(value))
     source = Path(inspect.getfile(function)).read_bytes()
     function.__qualname__ += f"_{zlib.crc32(source + ' '.join(callees).encode()):08x}"
-    compiler = numba.njit(
-        cache=True, fastmath=_FLOATING_POINT, error_model="numpy", no_cfunc_wrapper=True, **options
-    )
-    return cast(F, compiler(function))
+    compiler = numba.njit(fastmath=_FLOATING_POINT, error_model="numpy", no_cfunc_wrapper=True, **options)
+    dispatcher = compiler(function)
+    enable_caching(dispatcher)
+    return cast(F, dispatcher)

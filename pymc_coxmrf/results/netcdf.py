@@ -1,0 +1,79 @@
+"""A tree of arrays as one netCDF file, which is written whole or not at all and checked when it is read.
+
+A checksum follows the end of the HDF5 data, where other programs do not look.
+"""
+
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import numpy as np
+import xarray as xr
+
+from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.paths import as_path, replace_file
+from pymc_coxmrf.io.tables.files import FilePath
+
+_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_CHUNK_BYTES = 2**24
+
+
+def check_destination(path: FilePath) -> None:
+    if not as_path(path).parent.is_dir() or as_path(path).is_dir():
+        raise InputError(f"Cannot save to {path}: it must be a file in a folder that exists.")
+
+
+def write_tree(path: FilePath, tree: xr.DataTree) -> None:
+    check_destination(path)
+    # Indicators are nearly all zeros; other draws do not compress.
+    packed = {"zlib": True, "complevel": 1}
+    encoding = {
+        node.path: {
+            name: packed for name, values in node.data_vars.items() if values.dtype == np.int8 and values.ndim
+        }
+        for node in tree.subtree
+    }
+    # In memory, because HDF5 crashes the interpreter after a write to disk has failed.
+    content = tree.to_netcdf(engine="h5netcdf", encoding=encoding)
+    replace_file(as_path(path), content, _checksum(zlib.crc32(content)))
+
+
+@contextmanager
+def read_tree(path: FilePath) -> Iterator[xr.DataTree]:
+    """Whatever then goes wrong in making sense of the tree is the file's fault too."""
+    try:
+        # Opened here, as h5netcdf leaves a file open when it fails.
+        with as_path(path).open("rb") as file:
+            _verify(file, path)
+            file.seek(0)
+            tree = xr.load_datatree(file, engine="h5netcdf")
+        yield tree
+    except (InputError, MemoryError):
+        raise
+    # A file without a checksum can be damaged anywhere, so that any error may follow.
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or repr(error)
+        raise InputError(f"Cannot read {path} as a saved fit: {reason}.") from error
+
+
+def _checksum(crc: int) -> bytes:
+    return f"coxmrf crc32 {crc:08x}".encode()
+
+
+def _verify(file: BinaryIO, path: FilePath) -> None:
+    """Before HDF5 sees the file, as it may hang or crash on a damaged one."""
+    head, size = file.read(48), file.seek(0, os.SEEK_END)
+    if len(head) < 48 or not head.startswith(_SIGNATURE):
+        raise InputError(f"Cannot read {path} as a saved fit: it is damaged, or another kind of file.")
+    # HDF5's superblock says where the data end, in a place that depends on its version.
+    (end,) = struct.unpack_from("<Q", head, 40 if head[8] == 0 else 28)
+    if end == size:
+        return  # Written by version 0.1, or again by another program.
+    crc = file.seek(0)
+    while chunk := file.read(min(_CHUNK_BYTES, end - file.tell())):
+        crc = zlib.crc32(chunk, crc)
+    if file.read(_CHUNK_BYTES) != _checksum(crc):
+        raise InputError(f"{path} is damaged or was cut short. Copy it again, or repeat the fit.")
