@@ -3,18 +3,16 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from io import TextIOWrapper
 
 from pymc_coxmrf.cli.arguments import make_parser
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.terminal import tolerant_output
 
 _INTERRUPTED = 130
 
 
+@tolerant_output()
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, TextIOWrapper):
-        # Output that is redirected on Windows has a code page, which lacks most letters.
-        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = make_parser().parse_args(argv)
     try:
         # Imported late, so that help and usage errors do not wait for the scientific libraries.
