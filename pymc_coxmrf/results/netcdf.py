@@ -49,7 +49,10 @@ def read_tree(path: FilePath) -> Iterator[xr.DataTree]:
         with as_path(path).open("rb") as file:
             _verify(file, path)
             file.seek(0)
-            tree = xr.load_datatree(file, engine="h5netcdf")
+            with xr.open_datatree(file, engine="h5netcdf") as tree:
+                # In xarray 2026.1, DataTree.load skips a variable that has a group's name.
+                for node in tree.subtree:
+                    node.to_dataset().load()
         yield tree
     except (InputError, MemoryError):
         raise
