@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,7 @@ from pymc_coxmrf.findings.one_at_a_time import false_discovery_rates, likelihood
 from pymc_coxmrf.findings.posterior import Posterior
 from pymc_coxmrf.io.graphs.line_formats import read_gene_sets
 from pymc_coxmrf.io.graphs.names import gene_keys
+from pymc_coxmrf.io.paths import as_path
 from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.mrf.fixed_prior import PriorSample
 from pymc_coxmrf.results.answers import Answers
@@ -37,7 +37,7 @@ RATIOS = ["hazard_ratio", "hr_lower", "hr_upper"]
 def named_sets(sets: GeneSets) -> dict[str, list[str]]:
     """Text is one gene's name, unless it names a file."""
     if isinstance(sets, PathLike) or (
-        isinstance(sets, str) and (".gmt" in sets.lower() or Path(sets).is_file())
+        isinstance(sets, str) and (".gmt" in sets.lower() or as_path(sets).is_file())
     ):
         return read_gene_sets(sets)
     named = sets if isinstance(sets, Mapping) else {"set": sets}
