@@ -40,9 +40,10 @@ def run(arguments: Namespace) -> None:
     table, options = given_table(arguments), model_options(arguments)
     model = (cm.build_gprior if arguments.model == "g-prior" else cm.build_model)(table, **options)
     # A mistake in these must show before the sampling, not after it.
-    recipe, size = read_structure(model).study.recipe, arguments.signature or ["10"]
+    study, size = read_structure(model).study, arguments.signature or ["10"]
+    recipe = study.recipe
     sets = None if arguments.gene_sets is None else named_sets(arguments.gene_sets)
-    if sets is not None and not members_of(recipe, sets):
+    if sets is not None and members_of((study.unscreened or study).recipe, sets).empty:
         raise InputError(
             f"No feature belongs to any set of {arguments.gene_sets}. Do both use the same kind of names?"
         )

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.findings.clinical import ClinicalModel
@@ -35,33 +36,38 @@ def markers(posterior: Posterior) -> pd.DataFrame:
 
 
 def set_effects(
-    clinical: ClinicalModel, features: Floats, sets: list[pd.DataFrame], singly: pd.DataFrame
+    clinical: ClinicalModel, features: Floats, members: pd.DataFrame, singly: pd.DataFrame
 ) -> pd.DataFrame:
     """`fit_each` for the mean of each set's features, per SD of that mean.
 
-    A set has a row for each member, with its `layer`, the position of its `feature` and its `sign`.
+    Each member has its `set`, `layer`, `name`, the position of its `feature` and its `sign` against that.
     More of a gene's transcript, copies and mutations need not act alike, so each layer has a mean of its own.
     A layer needs half as many members as the fullest, or one mutated gene would speak for all its pathways.
     The set is given the best of those means, with its p-value multiplied by their number.
     """
-    parts = []
-    for number, rows in enumerate(sets):
-        layers = [members for _, members in rows.groupby("layer", sort=False)]
-        parts += [(number, members) for members in layers if 2 * len(members) >= max(map(len, layers))]
-    scores = np.empty((len(features), len(parts)), order="F")
-    for score, (_, members) in zip(scores.T, parts, strict=True):
-        score[:] = features[:, members["feature"]] @ members["sign"].to_numpy() / len(members)
-    scores /= np.maximum(scores.std(axis=0, ddof=1), 1e-4)
-    fits = fit_each(clinical, scores).assign(set=[part[0] for part in parts])
+    sizes = members.groupby(["set", "layer"])["feature"].transform("size")
+    members = members.assign(weight=members["sign"] / sizes)[
+        2 * sizes >= sizes.groupby(members["set"]).transform("max")
+    ]
+    parts = members.groupby(["set", "layer"], sort=False)
+    part = parts.ngroup().to_numpy()
+    scores = (
+        csr_array((members["weight"], (part, members["feature"])), (parts.ngroups, features.shape[1]))
+        @ features.T
+    ).T
+    fits = fit_each(clinical, scores / np.maximum(scores.std(axis=0, ddof=1), 1e-4))
+    fits = fits.join(parts.size().index.to_frame(index=False))
     fits["p_value"] = (fits["p_value"] * fits.groupby("set")["p_value"].transform("count")).clip(upper=1)
-    best = fits.sort_values("p_value", kind="stable").drop_duplicates("set").sort_values("set")
-    evidence = (singly["beta"] * np.sqrt(singly["information"])).to_numpy()
-    leading = []
-    for position, beta in best["beta"].items():
-        members = parts[position][1]
-        agreement = np.sign(beta) * members["sign"].to_numpy() * evidence[members["feature"]]
-        order = np.argsort(-agreement)[:_LEADING]
-        leading.append("; ".join(members.index[order[agreement[order] > 0]]))
-    return best.assign(
-        layer=[parts[row][1]["layer"].iloc[0] for row in best.index], leading=leading
-    ).set_index("set")
+
+    evidence = (singly["beta"] * np.sqrt(singly["information"])).to_numpy()[members["feature"]]
+    members = members.assign(
+        part=part, agreement=members["sign"] * evidence * np.sign(fits["beta"].to_numpy())[part]
+    )
+    leading = (
+        members[members["agreement"] > 0]
+        .sort_values("agreement", ascending=False)
+        .groupby("part")
+        .head(_LEADING)
+    )
+    fits["leading"] = leading.groupby("part")["name"].agg("; ".join).reindex(fits.index, fill_value="")
+    return fits.sort_values("p_value", kind="stable").drop_duplicates("set").set_index("set")

@@ -6,6 +6,7 @@ out as normals with their posterior mean squares as prior variances, which leave
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import exprel
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
@@ -19,6 +20,8 @@ from pymc_coxmrf.mrf.ladder import Prior, in_parts
 # The largest matrix to invert. Beyond it, the features with the smallest effects count as noise by patient.
 _MOST_DIMENSIONS = 2500
 _FLAT_VARIANCE = 100.0
+# The curve is trusted while its curvature changes by no more than exp of this.
+_REACH = 3
 
 
 def own_evidence(posterior: Posterior) -> dict[str, Floats]:
@@ -36,10 +39,14 @@ def own_evidence(posterior: Posterior) -> dict[str, Floats]:
         raw[block], third[block] = at.own_derivatives(features[clinical.outcome.subject, block])
     # Its own prior variance is among those that were integrated out, and is taken back here.
     information = np.minimum(shared / np.maximum(1 - variances * shared, 1e-9), raw)
-    score = clinical.total_by_patient(clinical.outcome.event - expected) @ features
-    score += information * posterior.mean_beta
     raw = np.maximum(raw, 1e-12)
     skew = third / raw * (information / raw) ** POWER
+    # The information is that at the posterior mean, and the slope is a mean over the draws. Both move to 0.
+    information *= np.exp(-np.clip(skew * posterior.mean_beta, -_REACH, _REACH))
+    score = clinical.total_by_patient(clinical.outcome.event - expected) @ features
+    for block in blocks(len(score), len(draws := posterior.beta[posterior.sample])):
+        falls = draws[:, block] * exprel(np.clip(skew[block] * draws[:, block], -_REACH, _REACH))
+        score[block] += information[block] * falls.mean(axis=0)
     # A curve that rose without end would be no likelihood.
     skew /= np.maximum(1, -skew * score / np.maximum(information, 1e-12))
     return SkewedCurve(score, information, skew)._asdict() | posterior.slab._asdict()

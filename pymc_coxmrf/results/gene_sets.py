@@ -32,6 +32,7 @@ log = logging.getLogger("pymc_coxmrf")
 
 type GeneSets = Mapping[str, Iterable[str]] | Iterable[str] | PathLike[str]
 RATIOS = ["hazard_ratio", "hr_lower", "hr_upper"]
+_FITTED = ["beta", "information", "skew", "ridge", "p_value", "layer", "leading"]
 
 
 def named_sets(sets: GeneSets) -> dict[str, list[str]]:
@@ -44,22 +45,17 @@ def named_sets(sets: GeneSets) -> dict[str, list[str]]:
     return {name: [genes] if isinstance(genes, str) else list(genes) for name, genes in named.items()}
 
 
-def members_of(recipe: Recipe, sets: dict[str, list[str]]) -> dict[str, pd.DataFrame]:
-    """Each set's rows of `every_column`, by name or gene, if it has any. Copies count once."""
-    features = every_column(recipe)
+def members_of(recipe: Recipe, sets: dict[str, list[str]]) -> pd.DataFrame:
+    """The rows of `every_column` that each `set` has, by name or by gene. Copies count once."""
+    columns = every_column(recipe)
     wanted = pd.Series(list(sets.values()), dtype=object).explode().dropna().astype("str")
-    by_name = pd.DataFrame({"set": wanted.index, "feature": features.index.get_indexer(wanted)})
-    by_gene = pd.DataFrame({"set": wanted.index, "key": gene_keys(wanted).array}).merge(
-        feature_genes(features)
-    )
-    pairs, names = pd.concat([by_name[by_name["feature"] >= 0], by_gene]), list(sets)
+    by_name = pd.DataFrame({"set": wanted.index, "feature": columns.index.get_indexer(wanted)})
+    by_gene = pd.DataFrame({"set": wanted.index, "key": gene_keys(wanted).array})
+    pairs = pd.concat([by_name[by_name["feature"] >= 0], by_gene.merge(feature_genes(columns))])
     pairs = pairs.sort_values(["set", "feature"])
-    members = (
-        features[["layer", "feature", "sign"]].iloc[pairs["feature"]].assign(set=pairs["set"].to_numpy())
-    )
-    return {
-        names[number]: rows for number, rows in members.drop_duplicates(["set", "feature"]).groupby("set")
-    }
+    members = columns.reset_index(names="name").iloc[pairs["feature"]]
+    members = members.assign(set=pd.Index(sets)[pairs["set"]]).drop_duplicates(["set", "feature"])
+    return members.reset_index(drop=True)
 
 
 def gene_set_table(
@@ -70,50 +66,40 @@ def gene_set_table(
     posterior: Posterior | None,
     level: float,
 ) -> pd.DataFrame:
-    members = members_of(context.recipe, sets)
-    tested = members
-    if posterior is not None and posterior.study.unscreened is not None:
-        tested = members_of(posterior.unscreened.recipe, sets)
-    keys = {
-        name: sha256("\0".join(sorted({*map(str, genes)})).encode()).hexdigest()[:24]
-        for name, genes in sets.items()
-    }
-    known = answers.known.get("gene_sets", pd.DataFrame())
-    assert isinstance(known, pd.DataFrame)
-    names = [name for name in sets if name in tested or keys[name] in known.index]
-    if not names:
+    members = dict(iter(members_of(context.recipe, sets).groupby("set")["feature"]))
+    fits = _fitted(sets, answers, posterior)
+    matched = fits["layer"].notna() | fits.index.isin(members)
+    if not matched.any():
         wanted = listed(gene for genes in sets.values() for gene in genes)
         raise InputError(f"No feature of the fit belongs to the set {listed(sets)}: {wanted}.")
-    if len(unmatched := pd.Index(sets).difference(names)):
+    if len(unmatched := fits.index[~matched]):
         log.warning("Left out %s without a feature: %s.", counted(len(unmatched), "set"), listed(unmatched))
-    if new := {keys[name]: tested[name] for name in names if keys[name] not in known.index}:
-        if posterior is None:
-            log.warning(
-                "Hazard ratios of new sets need the table that was fitted: pass training=, and its layers=."
-            )
-        else:
-            study, singly = posterior.unscreened, answers.require("markers", posterior)
-            found = set_effects(posterior.clinical, study.features, [*new.values()], singly).set_axis(
-                list(new)
-            )
-            known = answers.known["gene_sets"] = pd.concat([known, found]) if len(known) else found
-    columns = ["beta", "information", "skew", "ridge", "p_value", "layer", "leading"]
-    fits = known.reindex([keys[name] for name in names], columns=columns).set_axis(
-        pd.Index(names, name="set")
-    )
+    fits, prior = fits[matched], context.prior_sample
+    if fits["layer"].hasnans:
+        log.warning("Hazard ratios of new sets need the tables that were fitted: pass training= and layers=.")
+    positions = [np.asarray(members.get(name, []), np.int64) for name in fits.index]
     table = ratio_table(fits, 1.0, level).assign(
         p_value=fits["p_value"],
         q_value=false_discovery_rates(fits["p_value"]),
         direction=np.sign(fits["beta"]).map({1: "harmful", -1: "protective"}),
         layer=fits["layer"],
         leading=fits["leading"],
+        features=list(map(len, positions)),
     )
-    sizes = [
-        members[name]["feature"].to_numpy() if name in members else np.zeros(0, np.int64) for name in names
-    ]
-    prior = context.prior_sample
-    table["features"] = list(map(len, sizes))
-    return table if prior is None else table.assign(**any_included(flat(draws["gamma"]), sizes, prior))
+    return table if prior is None else table.assign(**any_included(flat(draws["gamma"]), positions, prior))
+
+
+def _fitted(sets: dict[str, list[str]], answers: Answers, posterior: Posterior | None) -> pd.DataFrame:
+    """Each set's row of `set_effects`, or NaN. The fit remembers them by their genes, to be saved with it."""
+    keys = [sha256(repr(sorted({*map(str, genes)})).encode()).hexdigest()[:24] for genes in sets.values()]
+    known = answers.get("gene_sets")
+    known = pd.DataFrame(columns=_FITTED, dtype=float) if known is None else known
+    new = {key: genes for key, genes in zip(keys, sets.values(), strict=True) if key not in known.index}
+    if posterior is not None and len(members := members_of(posterior.unscreened.recipe, new)):
+        singly = answers.require("markers", posterior)
+        found = set_effects(posterior.clinical, posterior.unscreened.features, members, singly)[_FITTED]
+        known = answers.known["gene_sets"] = pd.concat([known, found]) if len(known) else found
+    return known.reindex(keys).set_axis(pd.Index(sets, name="set"))
 
 
 def ratio_table(fits: pd.DataFrame, scale: pd.Series | float, level: float) -> pd.DataFrame:

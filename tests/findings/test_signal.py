@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from pymc_coxmrf.findings.clinical import ClinicalModel
+from pymc_coxmrf.findings.signal import signal_tests
+from tests.findings.cohorts import followed, standardised
+
+
+@pytest.mark.parametrize("strata", [1, 50])
+def test_features_that_only_follow_the_covariates_have_no_signal(strata):
+    """They depend on the covariates in mean and in spread, and outnumber the patients."""
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(100):
+        covariates = standardised(rng.normal(size=(100, 4)))
+        features = covariates[:, :1] + np.exp(covariates[:, :1] / 2) * rng.normal(size=(100, 200))
+        clinical = ClinicalModel(followed(rng, covariates[:, 0], np.arange(100) % strata), covariates)
+        p_values.append(signal_tests(clinical, standardised(features), {"all": np.arange(200)})["all"])
+    assert np.mean(np.array(p_values) <= 0.05) <= 0.1
+    assert 0.4 < np.mean(p_values) < 0.7
+
+
+@pytest.mark.parametrize("kind", ["spread", "single"])
+def test_a_signal_is_found_in_its_own_layer(kind):
+    rng = np.random.default_rng(1)
+    features, programme = rng.normal(size=(300, 1000)), rng.normal(size=300)
+    features[:, :300] += 0.3 * programme[:, None] * (kind == "spread")
+    outcome = followed(rng, 0.5 * (programme if kind == "spread" else features[:, 0]))
+    layers = {"first": np.arange(500), "second": np.arange(500, 1000)}
+    p_values = signal_tests(ClinicalModel(outcome, features[:, :0]), standardised(features), layers)
+    assert p_values["all"] == p_values["first"] == 0.001
+    assert p_values["second"] > 0.05
