@@ -124,7 +124,7 @@ def credible_sets(args):
 
 
 def own_evidence(args):
-    """The approximation from a default run, against a run whose prior includes that one feature half of the time."""
+    """A default run's approximation, against a run whose prior has that feature in half of the draws."""
     header("Cohort", "Feature", "Approximate", "From the draws", "Bayes factor", "From the draws")
     for name, chosen in {"gbmlgg": ["mut:IDH1", "mut:EGFR"], "paad": ["mut:KRAS"]}.items():
         table, mandatory, layers = read(args.data, name)

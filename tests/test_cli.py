@@ -88,6 +88,26 @@ def test_the_files_hold_the_fit_and_its_predictions(folder):
     assert_allclose(pd.read_csv("predictions/risk.csv")["risk"], fit.predict_risk("demo/cohort.csv"))
 
 
+def test_each_finding_has_a_file_and_the_signature_predicts(folder, no_report, capsys):
+    Path("sets.gmt").write_text("first\t-\tx001\tx002\n")
+    assert run(f"{FIT} --gene-sets sets.gmt --signature x001 x003 --out found {BRIEFLY}") == 0
+    fit = cm.load("found/fit.nc")
+    for name, column, table in [
+        ("omics_signal", "sd", fit.omics_signal()),
+        ("markers", "q_value", fit.markers()),
+        ("gene_sets", "hazard_ratio", fit.gene_sets("sets.gmt").dropna()),
+        ("credible_sets", "probability", fit.credible_sets()),
+        ("signature", "coefficient", cm.load("found/signature.nc").summary().loc[["x001", "x003"]]),
+    ]:
+        assert pd.read_csv(f"found/{name}.csv")[column].tolist() == pytest.approx(table[column].tolist())
+    assert run("predict results/signature.nc demo/cohort.csv --times 2 --out new") == 0
+    risk = cm.load("results/fit.nc").signature(10).predict_risk("demo/cohort.csv")
+    assert_allclose(pd.read_csv("new/risk.csv")["risk"], risk)
+    assert run(f"{FIT} --signature TP53 --out none {BRIEFLY}") == 2
+    assert "'TP53'" in capsys.readouterr().err
+    assert not Path("none/fit.nc").exists()
+
+
 def test_the_g_prior_model_is_fitted_reported_and_predicts_by_lees_formula(folder):
     fit = cm.load("lee/fit.nc")
     assert fit.context.model == "g-prior"

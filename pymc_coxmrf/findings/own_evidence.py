@@ -40,7 +40,8 @@ def own_evidence(posterior: Posterior) -> dict[str, Floats]:
     # Its own prior variance is among those that were integrated out, and is taken back here.
     information = np.minimum(shared / np.maximum(1 - variances * shared, 1e-9), raw)
     raw = np.maximum(raw, 1e-12)
-    skew = third / raw * (information / raw) ** POWER
+    # The other coefficients take up a share of any change, which shrinks the third derivative by its cube.
+    skew = third / raw * (information / raw) ** 2
     # The information is that at the posterior mean, and the slope is a mean over the draws. Both move to 0.
     information *= np.exp(-np.clip(skew * posterior.mean_beta, -_REACH, _REACH))
     score = clinical.total_by_patient(clinical.outcome.event - expected) @ features
@@ -50,9 +51,6 @@ def own_evidence(posterior: Posterior) -> dict[str, Floats]:
     # A curve that rose without end would be no likelihood.
     skew /= np.maximum(1, -skew * score / np.maximum(information, 1e-12))
     return SkewedCurve(score, information, skew)._asdict() | posterior.slab._asdict()
-
-
-POWER = 1
 
 
 def _shared_information(posterior: Posterior, at: PartialLikelihood, variances: Floats) -> Floats:

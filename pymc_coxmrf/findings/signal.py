@@ -86,7 +86,7 @@ def _evidence(clinical: ClinicalModel, features: Floats, columns: Ints, residual
         total += squares.sum(axis=0)
         largest = np.maximum(largest, (squares / (squares.mean(axis=1, keepdims=True) + 1e-9)).max(axis=0))
         lengths += (x * x).sum(axis=1)
-    # Dividing by what unrelated patients would give leaves only how alike the residuals of alike patients are.
+    # Dividing by the patients' own terms leaves only how alike the residuals of alike patients are.
     statistics = np.array(
         [total / (np.einsum("i,ij,ij->j", lengths.astype(np.float32), residuals, residuals) + 1e-9), largest]
     )

@@ -61,10 +61,24 @@ SAVED = Path(__file__).parent / "saved"
 def test_files_of_every_format_give_the_answers_that_they_gave(path, tmp_path):
     fit = cm.load(path)
     answers = {"summary": fit.summary(), "survival": fit.predict_survival(SAVED / "patients.csv", [0.2, 1])}
+    prediction = fit.predict(SAVED / "patients.csv")
+    answers["others"] = pd.concat(
+        [
+            *prediction.survival_band([0.2, 1]),
+            *prediction.median_survival_band(),
+            fit.predict_survival(SAVED / "patients.csv", [0.2, 1], method="mpm"),
+        ],
+        axis=1,
+        ignore_index=True,
+    )
     for name, answer in answers.items():
         recorded = pd.read_csv(path.with_suffix(f".{name}.csv"), index_col=0)
         pd.testing.assert_frame_equal(
             answer.rename(columns=str)[recorded.columns], recorded, check_names=False
         )
+    fit.save(tmp_path / "again.nc")
+    assert repr(cm.load(tmp_path / "again.nc")) == repr(fit)
+    with pytest.raises(cm.InputError, match="training="):
+        fit.markers()
     cm.report(fit, tmp_path / "report.html")
     assert "TP53" in (tmp_path / "report.html").read_text(encoding="utf-8")
