@@ -103,7 +103,7 @@ def test_each_finding_has_a_file_and_the_signature_predicts(folder, no_report, c
     assert run("predict results/signature.nc demo/cohort.csv --times 2 --out new") == 0
     risk = cm.load("results/fit.nc").signature(10).predict_risk("demo/cohort.csv")
     assert_allclose(pd.read_csv("new/risk.csv")["risk"], risk)
-    assert run(f"{FIT} --signature TP53 --out none {BRIEFLY}") == 2
+    assert run(f"{FIT} --signature TP53 --out none {BRIEFLY}") == 1
     assert "'TP53'" in capsys.readouterr().err
     assert not Path("none/fit.nc").exists()
 

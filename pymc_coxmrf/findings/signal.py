@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.findings.blocks import blocks
-from pymc_coxmrf.findings.clinical import ClinicalModel, centre_within, unit_length
+from pymc_coxmrf.findings.clinical import ClinicalModel, centre_within
 from pymc_coxmrf.findings.posterior import Posterior
 
 PERMUTATIONS = 999
@@ -71,25 +71,22 @@ def _permuted_residuals(clinical: ClinicalModel) -> Floats:
         shuffled[order] = residuals[np.argsort(peers + rng.random(shuffled.shape[::-1]), axis=1).T]
         if block.start == 0:
             shuffled[:, 0] = residuals
-        # Refitting shortens permuted residuals a second time, which the observed ones are spared.
-        permuted[:, block] = unit_length(shuffled - weighted @ (refit @ shuffled))
+        permuted[:, block] = shuffled - weighted @ (refit @ shuffled)
     return permuted  # type: ignore[return-value]
 
 
 def _evidence(clinical: ClinicalModel, features: Floats, columns: Ints, residuals: Floats) -> Floats:
     """For each column of residuals, the rank of its more extreme statistic among the others'."""
     total, largest = np.zeros((2, residuals.shape[1]))
-    lengths = np.zeros(len(features))
+    variances, squared = np.zeros(residuals.shape[1]), residuals * residuals
     for block in blocks(len(columns), min(residuals.shape[0], 500)):
-        x = clinical.unexplained(features[:, columns[block]])
-        squares = (x.T.astype(np.float32) @ residuals) ** 2
-        total += squares.sum(axis=0)
-        largest = np.maximum(largest, (squares / (squares.mean(axis=1, keepdims=True) + 1e-9)).max(axis=0))
-        lengths += (x * x).sum(axis=1)
-    # Dividing by the patients' own terms leaves only how alike the residuals of alike patients are.
-    statistics = np.array(
-        [total / (np.einsum("i,ij,ij->j", lengths.astype(np.float32), residuals, residuals) + 1e-9), largest]
-    )
+        x = clinical.unexplained(features[:, columns[block]]).T.astype(np.float32)
+        # Each score's variance is taken from the residuals beside it, since a feature's spread may go with
+        # the length of follow-up. It also keeps one carrier of a mutation from having the largest score.
+        squares, variance = (x @ residuals) ** 2, (x * x) @ squared
+        total, variances = total + squares.sum(axis=0), variances + variance.sum(axis=0)
+        largest = np.maximum(largest, (squares / (variance + 1e-9)).max(axis=0))
+    statistics = np.array([total / (variances + 1e-9), largest])
     # Rounded, so that permutations that change nothing tie.
     statistics = np.round(statistics / (statistics.mean(axis=1, keepdims=True) + 1e-30), 4)
     distance = (statistics - 1) / (statistics.std(axis=1, keepdims=True) + 1e-9)

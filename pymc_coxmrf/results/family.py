@@ -39,7 +39,7 @@ _DIMENSIONS = {"gamma": "feature", "beta": "feature", "mandatory": "covariate"}
 
 class TrainingSummary(NamedTuple):
     grid: TimeGrid
-    total_log_likelihood: Floats
+    total_log_likelihood: Floats | None
     slab: Slab | None = None
     # Draws × rows of what the predictor holds besides the study's columns times their coefficients.
     offsets: Floats | None = None
@@ -133,12 +133,19 @@ class Family(ABC):
                 values = evaluate_draws(model, posterior, model[name])
                 posterior[name] = ("chain", "draw", dimension), np.array(values).reshape(*shape, -1)
                 posterior.coords[dimension] = np.asarray(study.coords[dimension])
-        training = self.summarise(posterior, run.settings["seed"])
-        if len(study.recipe.features) > MANY_FEATURES:
+        answers = Answers()
+        try:
+            training = self.summarise(posterior, run.settings["seed"])
+        except Exception as error:
+            # Without it nothing vouches for the coefficients' units, but the draws can be read and saved.
+            answers.record_failure("how the predictor uses the draws", error)
+            training = TrainingSummary(study.grid, None, unscaled=("beta", "mandatory"))
+        if "beta" in posterior and len(study.recipe.features) > MANY_FEATURES:
             posterior["beta"] = posterior["beta"].astype(np.float32)
         if "gamma" in posterior:
             posterior["model_size"] = posterior["gamma"].sum("feature", dtype=np.int64)
-        posterior["log_likelihood"] = ("chain", "draw"), training.total_log_likelihood.reshape(shape)
+        if training.total_log_likelihood is not None:
+            posterior["log_likelihood"] = ("chain", "draw"), training.total_log_likelihood.reshape(shape)
         idata["posterior"] = posterior
         steps = [
             (type(step).__name__, [model.values_to_rvs[value].name for value in step.vars])
@@ -169,10 +176,11 @@ class Family(ABC):
             if run.compiled_only
             else (f"Steps: {'; '.join(f'{kind} for {", ".join(names)}' for kind, names in steps)}.",),
         )
-        answers = Answers(as_posterior(self._observed_study(), posterior, context, **_parts(training)))
-        if shape[0] * shape[1] * len(study.patients) <= MOST_TERMS:
+        if not answers.failures:
+            answers.posterior = as_posterior(self._observed_study(), posterior, context, **_parts(training))
+        if answers.posterior is not None and shape[0] * shape[1] * len(study.patients) <= MOST_TERMS:
             try:
-                add_log_likelihood(idata, answers.require_posterior())
+                add_log_likelihood(idata, answers.posterior)
             except Exception as error:
                 answers.record_failure("the pointwise log-likelihood", error)
         return Fit(idata, context, model, answers)

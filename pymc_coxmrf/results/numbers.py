@@ -28,5 +28,7 @@ def ratio_digits(lower: float, upper: float) -> int:
 
 
 def ratio(middle: float, lower: float, upper: float) -> str:
+    if math.isnan(middle):
+        return "–"
     digits = ratio_digits(lower, upper)
     return f"{number(middle, digits)} ({number(lower, digits)}–{number(upper, digits)})"

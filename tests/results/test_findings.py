@@ -6,6 +6,8 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
 import pymc_coxmrf as cm
+from pymc_coxmrf.cox.family import CoxMRF
+from pymc_coxmrf.gprior.family import GPrior
 from pymc_coxmrf.results import answers, family
 from tests.problems import OUTCOME, QUIET, cohort
 
@@ -159,6 +161,15 @@ def test_a_failure_after_sampling_loses_no_draws(monkeypatch, tmp_path):
     monkeypatch.setattr(family, "add_log_likelihood", fail)
     fit = cm.fit(cohort([1.0, 0], 100), **OUTCOME, draws=50, **QUIET)
     assert "Could not work out markers (MemoryError: too large)" in repr(fit)
+    fit.save(tmp_path / "fit.nc")
+    assert cm.load(tmp_path / "fit.nc").select() == ["x0"]
+
+
+@pytest.mark.parametrize(("fitter", "kind"), [(cm.fit, CoxMRF), (cm.fit_gprior, GPrior)])
+def test_nor_does_a_failure_to_read_the_model(fitter, kind, monkeypatch, tmp_path):
+    monkeypatch.setattr(kind, "summarise", lambda *_: 1 / 0)
+    fit = fitter(cohort([1.0, 0], 100), **OUTCOME, draws=50, **QUIET)
+    assert any("ZeroDivisionError" in warning for warning in fit.warnings)
     fit.save(tmp_path / "fit.nc")
     assert cm.load(tmp_path / "fit.nc").select() == ["x0"]
 

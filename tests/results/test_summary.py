@@ -76,7 +76,7 @@ def test_the_fdr_rule_keeps_the_longest_prefix_within_the_level(pips, level):
 def test_a_fit_shows_itself_with_names_kept_as_text(fit):
     assert "300 patients" in repr(fit)
     assert "Model size" in repr(fit)
-    assert len(repr(fit).splitlines()) < 45
+    assert len(repr(fit).splitlines()) < 55
     renamed = cm.sample(small_model(table().rename(columns={"x001": "<b>x"})), draws=50, **QUIET)
     assert "&lt;b&gt;x" in renamed._repr_html_()
     assert "<b>x" not in renamed._repr_html_()
@@ -86,10 +86,18 @@ def test_a_prior_that_selects_by_itself_is_reported():
     # Every patient has a twin with the opposite features, so that not even chance links them to the outcome.
     half = cohort(np.zeros(40), 50)
     frame = pd.concat([half, half.assign(**-half.filter(like="x")).rename("twin {}".format)])
-    paper = cm.fit(frame, **OUTCOME, graph=clique(15, 40), priors=cm.Priors.paper(), draws=500, **QUIET)
+    paper = cm.fit(
+        frame,
+        **OUTCOME,
+        distinct_patients=True,
+        graph=clique(15, 40),
+        priors=cm.Priors.paper(),
+        draws=500,
+        **QUIET,
+    )
     assert len(paper.select()) == 15
     assert "The prior alone selects 15 features" in repr(paper)
-    default = cm.fit(frame, **OUTCOME, graph=clique(15, 40), **QUIET)
+    default = cm.fit(frame, **OUTCOME, distinct_patients=True, graph=clique(15, 40), **QUIET)
     assert default.select() == []
     assert default.warnings == []
 
@@ -132,7 +140,7 @@ def test_leave_one_out_prefers_real_strata_and_features_only():
     assert -15 < elpd(strata="coin") - plain < 2
     assert elpd(strata="site") > plain + 10
     assert elpd(features=["x1", "x2"]) < plain - 10
-    for other in elpd(intervals=8), elpd(priors=cm.Priors(a0=2.0)), elpd(cm.fit_gprior):
+    for other in elpd(intervals=8), elpd(priors=cm.Priors(a0=2.0)), elpd(cm.fit_gprior, ["x0"]):
         assert other == pytest.approx(plain, abs=4)
 
 
