@@ -13,7 +13,7 @@ _NEGLIGIBLE_VARIANCE = 1e-11
 _FAINTEST = 1e-6
 # The head holds the components that can add this much to the sum of the patients' squared log hazards: in
 # those the data rival the prior. Turning it costs the cube of its size, which is therefore limited.
-_LEAST_SQUARES, _LARGEST_HEAD, _PATIENTS_PER_HEAD_VECTOR = 1.0, 256, 8
+_LEAST_SQUARES, _LARGEST_HEAD, _PATIENTS_PER_HEAD_VECTOR = 0.3, 256, 8
 _FEATURES_AT_ONCE = 4096
 
 

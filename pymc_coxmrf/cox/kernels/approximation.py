@@ -29,7 +29,8 @@ def apply_precision(
 @kernel
 def images(chain: Chain, rows: Floats) -> Floats:
     """The precision times each row."""
-    result, (sums, scratch) = np.empty_like(rows), np.empty((2, len(chain.approximation.feedback)))
+    result = np.empty_like(rows)
+    sums, scratch = np.empty_like(chain.likelihood.rate), np.empty_like(chain.likelihood.rate)
     for j in range(len(rows)):
         apply_precision(result[j], chain.approximation, rows[j], sums, scratch)
     return result
@@ -40,10 +41,8 @@ def precision_along(chain: Chain, features: bool) -> Floats:
     """The precision along each feature, or else along each vector of the basis."""
     design, approximation = chain.design, chain.approximation
     result = np.empty(len(design.features) if features else len(design.basis))
-    (row, image), (sums, scratch) = (
-        np.empty((2, len(design.offset))),
-        np.empty((2, len(approximation.feedback))),
-    )
+    row, image = np.empty_like(design.offset), np.empty_like(design.offset)
+    sums, scratch = np.empty_like(chain.likelihood.rate), np.empty_like(chain.likelihood.rate)
     for j in range(len(result)):
         if features:
             clear(row)

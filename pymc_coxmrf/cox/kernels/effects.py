@@ -53,13 +53,24 @@ def new_effects(room: int) -> Effects:
 
 @kernel
 def new_workspace(chain: Chain) -> Workspace:
-    rank, rows = chain.design.basis.shape
-    variances, shift, tried, kept = np.empty((4, rank))
-    products, slopes = np.empty((2, len(chain.values.theta)))
-    direction, image, predictor, residual, old_predictor, old_residual = np.empty((6, rows))
-    sums, scratch = np.empty((2, len(chain.likelihood.hazard)))
-    trial, backup = Position(tried, predictor, residual), Position(kept, old_predictor, old_residual)
-    return Workspace(variances, products, slopes, shift, direction, image, trial, backup, sums, scratch)
+    # Not the unpacked rows of one array, which numba would not know to be contiguous, nor vectorise.
+    (rank, rows), variables, intervals = (
+        chain.design.basis.shape,
+        len(chain.values.theta),
+        len(chain.likelihood.rate),
+    )
+    return Workspace(
+        variances=np.empty(rank),
+        products=np.empty(variables),
+        slopes=np.empty(variables),
+        shift=np.empty(rank),
+        direction=np.empty(rows),
+        image=np.empty(rows),
+        trial=Position(np.empty(0), np.empty(rows), np.empty(rows)),
+        backup=Position(np.empty(rank), np.empty(rows), np.empty(rows)),
+        by_interval=np.empty(intervals),
+        scratch=np.empty(intervals),
+    )
 
 
 @inner_loop

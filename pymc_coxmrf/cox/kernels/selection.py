@@ -32,7 +32,8 @@ def try_toggles(
     scalars, position = chain.scalars, chain.position
     count, log_likelihood = scalars.effects, scalars.log_likelihood
     copy_effects(backup, effects, count)
-    copy_into(work.backup.background, position.background)
+    head = len(chain.approximation.rotation)
+    copy_into(work.backup.background, position.background[:head])
     copy_into(work.backup.predictor, position.predictor)
     copy_into(work.backup.residual, position.residual)
     for j in features:
@@ -43,7 +44,7 @@ def try_toggles(
         chain.values.gamma[j] ^= 1
     scalars.effects, scalars.log_likelihood = count, log_likelihood
     copy_effects(effects, backup, count)
-    copy_into(position.background, work.backup.background)
+    copy_into(position.background, work.backup.background[:head])
     copy_into(position.predictor, work.backup.predictor)
     copy_into(position.residual, work.backup.residual)
 

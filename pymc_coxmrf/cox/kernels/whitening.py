@@ -33,8 +33,9 @@ class Phase(NamedTuple):
 @kernel
 def new_phase(chain: Chain) -> Phase:
     count = chain.scalars.effects
-    white, value, sd, precision, momentum, force = np.zeros((6, count + len(chain.position.background)))
-    return Phase(np.empty((count, count)), np.zeros(count), white, value, sd, precision, momentum, force)
+    size = count + len(chain.position.background)
+    vectors = np.empty(size), np.empty(size), np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    return Phase(np.empty((count, count)), np.empty(count), *vectors)
 
 
 @inner_loop
