@@ -64,7 +64,9 @@ class Basis(NamedTuple):
         coordinates[: self.head] = rotation @ coordinates[: self.head]
         return coordinates
 
-    def expand(self, coordinates: Floats, rotation: Floats, tau: Floats, rng: np.random.Generator) -> Floats:
+    def expand(
+        self, coordinates: Floats, rotation: Floats, tau: Floats, rng: np.random.Generator
+    ) -> Floats | Singles:
         """Draw ε for each row of coordinates: from the prior, corrected in the directions that X sees."""
         if self.loadings is None:
             return coordinates
@@ -72,8 +74,9 @@ class Basis(NamedTuple):
             [coordinates[:, : self.head] @ rotation, coordinates[:, self.head :]], dtype=np.float32
         )
         if len(self.loadings) == len(self.unit):
-            return np.asarray(seen @ self.loadings * self.unit)
+            return np.asarray(seen @ self.loadings * self.unit.astype(np.float32))
         draws = rng.standard_normal((len(tau), len(self.unit)), np.float32)
         draws *= tau[:, None].astype(np.float32)
         draws += (seen - draws @ self.loadings.T) @ self.loadings
-        return np.asarray(draws * self.unit)
+        draws *= self.unit.astype(np.float32)
+        return draws

@@ -1,12 +1,13 @@
 """The link between a Cox-MRF model and the kernels."""
 
+import math
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
-from pymc_coxmrf._typing import Floats
+from pymc_coxmrf._typing import Floats, Singles
 from pymc_coxmrf.baseline import layout
 from pymc_coxmrf.cox import assembly
 from pymc_coxmrf.cox.basis import Basis
@@ -23,8 +24,9 @@ from pymc_coxmrf.sampling.sampler import Batch, Generators, Sampler
 from pymc_coxmrf.sampling.structure import Structure
 from pymc_coxmrf.sampling.swaps import Swaps
 
-# Recording a draw costs about as much as a sweep of a small model. With many patients one sweep is enough.
-_SMALL_BASIS, _MANY_ROWS = 50_000, 5000
+# Rough costs in microseconds: of a draw and each of its features, of a sweep and each number in the basis.
+_DRAW, _FEATURE, _SWEEP, _BASIS_NUMBER = 60, 0.09, 60, 0.0006
+_MOST_SWEEPS, _MANY_ROWS = 8, 5000
 
 
 class CoxSampler(Sampler[Chain]):
@@ -47,9 +49,9 @@ class CoxSampler(Sampler[Chain]):
 
     @property
     def default_sweeps(self) -> int:
-        return (
-            1 if len(self._risk.event) > _MANY_ROWS else 2 if self._basis.vectors.size > _SMALL_BASIS else 4
-        )
+        """Enough to take twice as long as keeping their draw. With many patients, one is enough."""
+        sweeps = 2 * (_DRAW + _FEATURE * self._features) / (_SWEEP + _BASIS_NUMBER * self._basis.vectors.size)
+        return 1 if len(self._risk.event) > _MANY_ROWS else min(max(math.ceil(sweeps), 2), _MOST_SWEEPS)
 
     def _read_data(self, changed: set[str]) -> None:
         fixed, sizes = self.inputs.fixed, self._sizes
@@ -143,7 +145,7 @@ class CoxSampler(Sampler[Chain]):
         chain.position.background[:] = self._basis.coordinates(background, chain.approximation.rotation)
         chain.scalars["split"] = True
 
-    def _beta(self, chain: Chain, draws: Draws, rng: np.random.Generator) -> Floats:
+    def _beta(self, chain: Chain, draws: Draws, rng: np.random.Generator) -> Floats | Singles:
         theta, tails = draws.theta[:, : self._features], chain.scales.tails
         if self._point_mass:
             # The slab of an excluded feature meets no data, so it is drawn from its prior.
@@ -151,7 +153,10 @@ class CoxSampler(Sampler[Chain]):
                 rng.choice(tails.widths, theta.shape, p=tails.weights) * chain.scales.usual[: self._features]
             )
             return np.where(draws.gamma, theta, rng.standard_normal(theta.shape) * sds)
-        return theta + self._basis.expand(draws.background, chain.approximation.rotation, draws.tau, rng)
+        beta = self._basis.expand(draws.background, chain.approximation.rotation, draws.tau, rng)
+        included = draws.gamma.nonzero()
+        beta[included] += theta[included]
+        return beta
 
     def _advance_inverted(self, chain: Chain, sweeps: int, tuning: bool, generators: Generators) -> Batch:
         """Hyperpriors can make a slab narrower than its spike. Then only Gibbs moves γ, and for β's moves

@@ -24,6 +24,7 @@ log = logging.getLogger("pymc_coxmrf")
 
 # Proposals are refitted in windows that grow fourfold. The rest of tuning is left to the step sizes.
 _LAST_WINDOW_END = 0.8
+_TUNING_SWEEPS, _FEWEST_TUNING_DRAWS, _MOST_TUNING_DRAWS = 240, 40, 100
 _LARGEST_BATCH = 64
 
 
@@ -111,6 +112,11 @@ class CompiledStep(BlockedStep):
         self.setup_chain(0, 0, 0)
         self.sampler.compile(self.chain, self._pinned, self._generators)
         self.setup_chain(rng, 0, 0)
+
+    @property
+    def default_tune_steps(self) -> int:
+        """Tuning learns from every sweep, so it needs few draws."""
+        return min(max(_TUNING_SWEEPS // self.sweeps, _FEWEST_TUNING_DRAWS), _MOST_TUNING_DRAWS)
 
     def __setattr__(self, name: str, value: Any) -> None:
         # PyMC assigns these when it restores a `sampling_state`. The kernels' handles on them must follow.

@@ -6,7 +6,7 @@ from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.sampling.kernels.vectors import dot_rows
 
 # An included feature hides its correlates from the tuning, so the likeliest are paired with theirs.
-_LEAST_PIP, _LEAST_CORRELATION, _PARTNERS, _MOST_SWAPPERS = 0.1, 0.6, 5, 50
+_LEAST_PIP, _LEAST_CORRELATION, _PARTNERS, _MOST_SWAPPERS = 0.03, 0.6, 5, 50
 
 
 class Swaps:

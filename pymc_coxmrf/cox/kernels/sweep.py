@@ -26,7 +26,7 @@ from pymc_coxmrf.sampling.kernels.compiling import inner_loop, kernel
 from pymc_coxmrf.sampling.kernels.metropolis import adapted, report
 from pymc_coxmrf.sampling.kernels.vectors import add_scaled, copy_into, exp_into
 
-_HAMILTONIAN_TARGET = 0.8
+_HAMILTONIAN_TARGET = 0.72
 # Which of a sweep's updates of τ are leaps, which cross between no background and a large one.
 _TAU_TARGET, _TAU_LEAPS = 0.35, (False, True, False)
 _SPARE_ROOM = 8
