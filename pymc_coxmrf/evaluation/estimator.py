@@ -66,7 +66,8 @@ class CoxMRFSurvival(BaseEstimator):
         The posterior mean log hazard ratio per unit of each column, or per normal score of one that was
         tamed; with method="mpm", that model's.
     pip_
-        Each column's inclusion probability: 1 if it is mandatory, 0 if it was dropped.
+        Each column's inclusion probability: 1 if it is mandatory, 0 if it was dropped. Identical columns
+        share one probability, and the first of them has the whole coefficient.
     unique_times_
         The training times, at which `return_array=True` evaluates the curves.
     fit_
@@ -106,6 +107,7 @@ class CoxMRFSurvival(BaseEstimator):
         self.coef_ = coefficients.reindex(table.columns, fill_value=0.0).to_numpy()
         pip = pd.Series(1.0, scale.index)
         pip.update(fitted.summary().get("pip", {}))
+        pip = pd.concat([pip, recipe.copies["of"].map(pip)])
         self.pip_ = pip.reindex(table.columns, fill_value=0.0).to_numpy()
         return self
 

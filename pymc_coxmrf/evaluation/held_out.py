@@ -28,9 +28,10 @@ class HeldOut:
 
     @property
     def calibration_slope(self) -> pd.DataFrame:
-        """By model, Cox's coefficient of the predicted log hazard with a 95% interval.
+        """By model, Cox's coefficient of log(−log(predicted survival at the horizon)), with a 95% interval.
 
-        At 1 the risks are spread rightly; below it they are too extreme, and above it too timid.
+        At 1 the predictions are spread rightly; below it they are too extreme, and above it too timid. For a
+        model without curves, its risks are taken for log hazards.
         """
         rows = {}
         for name, own in self.predictions.groupby("model", sort=False):
@@ -38,7 +39,8 @@ class HeldOut:
             if "split" in own.index.names:
                 repeats = len(own) / len(own.index.unique("patient"))
                 own = own.assign(stratum=own.groupby(["split", "stratum"]).ngroup())
-            slope, error = calibration_slope(outcome_of(own), own["risk"].to_numpy())
+            log_hazard = np.log(-np.log(own["survival"].clip(1e-300, 1 - 1e-12))).fillna(own["risk"])
+            slope, error = calibration_slope(outcome_of(own), log_hazard.to_numpy())
             rows[name] = slope + stats.norm.ppf([0.5, 0.025, 0.975]) * error * np.sqrt(
                 repeats * self._INFLATION
             )

@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
+from pymc_coxmrf.findings.clinical import centre_within
 from pymc_coxmrf.findings.kaplan_meier import KaplanMeier
 from pymc_coxmrf.findings.partial_likelihood import fit_cox
 from pymc_coxmrf.findings.risk_sets import RiskSets
+from pymc_coxmrf.findings.submodel import fit_submodel
 from pymc_coxmrf.study.outcome import Outcome
 
 PATIENTS_PER_GROUP, MOST_GROUPS = 20, 5
@@ -71,11 +73,16 @@ def calibration(test: Outcome, predicted: Floats, time: float) -> pd.DataFrame:
 
 def calibration_slope(test: Outcome, log_hazard: Floats) -> tuple[float, float]:
     """Cox's coefficient of the predicted log hazard, within strata, and its standard error."""
-    if not test.event.any() or np.ptp(log_hazard) == 0:
+    column = centre_within(np.unique(test.stratum, return_inverse=True)[1], log_hazard[:, None])
+    if not test.event.any() or column.std() < 1e-9:
         return np.nan, np.nan
-    (slope,), ((variance,),), _ = fit_cox(RiskSets(test), (log_hazard - log_hazard.mean())[:, None])
+    risk_sets = RiskSets(test)
+    ((variance,),), (slope,) = (
+        fit_cox(risk_sets, column).covariance,
+        fit_submodel(risk_sets, column).coefficients,
+    )
     # Without a pair in the wrong order, or without one in the right order, the slope runs off to infinity.
-    return (slope, np.sqrt(variance)) if 0 < variance * log_hazard.var() < 1e4 else (np.nan, np.nan)
+    return (slope, np.sqrt(variance)) if 0 < variance * column.var() < 1e4 else (np.nan, np.nan)
 
 
 def _masses(test: Outcome) -> tuple[Floats, KaplanMeier]:

@@ -95,7 +95,13 @@ class SplitTask:
     def _fit(self, split: Split) -> Fit:
         (table, layers), options = self.study.take(split.training), self.fitting
         fitted = self.fitter(
-            table, layers=layers or None, cores=1, random_seed=split.seed, progressbar=False, **options
+            table,
+            layers=layers or None,
+            cores=1,
+            random_seed=split.seed,
+            progressbar=False,
+            pointwise=False,
+            **options,
         )
         # A fit answers Ctrl-C with the draws so far, which must be neither scored nor kept.
         if fitted.context.settings["interrupted"]:

@@ -5,16 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
 from scipy.special import chdtrc
 
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.findings.blocks import blocks
 from pymc_coxmrf.findings.check_statistics import CheckedModel
 from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.findings.one_at_a_time import false_discovery_rates
-from pymc_coxmrf.findings.partial_likelihood import fit_cox
 from pymc_coxmrf.findings.posterior import Posterior
 from pymc_coxmrf.io.wording import listed
 
@@ -27,7 +24,6 @@ _MOST_SELECTED, _MARKERS_PER_KIND = 20, 3
 # One patient can take a finding from the first p-value to the second, but not undo a z of ten.
 _FOUND, _LOST, _BEYOND_DOUBT = 0.01, 0.05, 100
 _LEAST_LOSS, _CLEAR_Z = 6, 3
-_MOST_STEPS, _SETTLED = 15, 0.05
 # With fewer events that tell about a term, as for a rare mutation, the tests reject too often.
 _FEWEST_EVENTS = 5
 _COLUMNS = {"check": "str", "term": "str", "role": "str", "p_value": float, "flagged": bool, "patient": "str"}
@@ -51,7 +47,7 @@ def checks(posterior: Posterior, features: Sequence[str] | None = None) -> pd.Da
         rows.extend(_influence(term, posterior.study.patients))
     table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS).dropna(subset="p_value")
     tests = table.groupby("check")["p_value"].transform("size")
-    table["flagged"] &= table["p_value"] * tests < table["check"].map(_LEVELS)
+    table["flagged"] &= table["p_value"] * tests < table["check"].map(_LEVELS).astype(float)
     return table.reset_index(drop=True)
 
 
@@ -67,7 +63,7 @@ def residuals(posterior: Posterior, name: str) -> pd.DataFrame:
         raise InputError(f"There is no column {name!r} in the model. Choose {known} or another covariate.")
     names = [*recipe.covariates.index, *_selected(posterior)]
     if name == RISK_SCORE:
-        model = _model(posterior, [], _left_out_risk(posterior))
+        model = _model(posterior, [], posterior.left_out_risk)
     else:
         model = _model(posterior, [*_selected(posterior), *{name} - {*names}])
     column, outcome = names.index(name) if name in names else -1, study.outcome
@@ -99,7 +95,7 @@ def _terms(posterior: Posterior, markers: Sequence[str]) -> Iterator[Term]:
         if name not in selected:
             yield Term(name, "marker", _model(posterior, [*selected, name]), last)
     if posterior.beta.shape[1] > len(selected) and not posterior.unscaled:
-        model = _model(posterior, [], _left_out_risk(posterior))
+        model = _model(posterior, [], posterior.left_out_risk)
         # A score that predicts nothing has no assumptions to break.
         if model.coefficients[-1] > _CLEAR_Z * np.sqrt(model.covariance[-1, -1]):
             yield Term(RISK_SCORE, "score", model, last)
@@ -128,37 +124,6 @@ def _leading_markers(posterior: Posterior) -> list[str]:
     terms = study.recipe.features.iloc[found]
     binary = np.array([len(np.unique(study.features[:, column])) == 2 for column in found], bool)
     return list(terms.groupby([terms["layer"], binary]).head(_MARKERS_PER_KIND).index)
-
-
-def _left_out_risk(posterior: Posterior) -> Floats:
-    """Each patient's omics risk as the other patients alone would predict it.
-
-    The fitted risk has absorbed the patient's own outcome, and would fail every check. This is a ridge
-    with each coefficient's posterior size as its prior SD, less one Newton step for the patient.
-    """
-    clinical, features = posterior.clinical, posterior.study.features
-    sizes = np.sqrt(np.mean(np.square(posterior.beta[posterior.sample]), axis=0, dtype=float))
-    if features.shape[1] <= len(features):
-        basis = features * sizes
-    else:
-        parts = (features[:, block] * sizes[block] for block in blocks(len(sizes), len(features) // 16))
-        values, vectors = np.linalg.eigh(sum(part @ part.T for part in parts))
-        basis = vectors * np.sqrt(values.clip(0))
-    basis, beta, likelihood = clinical.unexplained(basis), np.zeros(basis.shape[1]), clinical.likelihood
-    for _ in range(_MOST_STEPS):
-        weights, pulls = (
-            clinical.total_by_patient(part) for part in (likelihood.expected, likelihood.residuals)
-        )
-        covariance = linalg.inv((basis.T * weights) @ basis + np.eye(len(beta)), assume_a="pos")
-        step = covariance @ (pulls @ basis - beta)
-        change = np.abs(basis @ step).max()
-        beta += step / max(change, 1)
-        if change < _SETTLED:
-            break
-        offset = clinical.offset + (basis @ beta)[clinical.outcome.subject]
-        likelihood = fit_cox(clinical.risk_sets, clinical.covariates, offset, clinical.ridge).likelihood
-    own = np.einsum("ij,ij->i", basis @ covariance, basis)
-    return np.asarray(basis @ beta - own * pulls / (1 - own * weights))
 
 
 def _influence(term: Term, patients: pd.Index) -> Iterator[tuple[str, str, str, float, bool, str]]:

@@ -10,6 +10,7 @@ import pandas as pd
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.clinical import ClinicalModel
+from pymc_coxmrf.findings.left_out import left_out_shifts
 from pymc_coxmrf.findings.one_at_a_time import fit_each
 from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood
 from pymc_coxmrf.study.study import Study
@@ -94,6 +95,12 @@ class Posterior:
     def omics_risk(self) -> Floats:
         """The features' part of each patient's log hazard, less what the covariates explain of it."""
         return self.clinical.unexplained(self.study.features @ self.mean_beta)
+
+    @cached_property
+    def left_out_risk(self) -> Floats:
+        """`omics_risk`, as it would be if each patient in turn had been left out."""
+        draws, expected = self.beta[self.sample], self.likelihoods.expected.mean(axis=1)
+        return self.omics_risk + left_out_shifts(self.clinical, self.study.features, draws, expected)
 
     def predictors(self, draws: slice) -> Floats:
         """Draws × rows of the linear predictor, without the residuals of Lee's model."""

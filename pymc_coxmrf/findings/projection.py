@@ -16,6 +16,8 @@ from pymc_coxmrf.findings.submodel import fit_submodel
 _FEWEST_EVENTS, _MOST_PERIODS = 10, 40
 # A feature with this correlation to one that is chosen is not worth measuring too, and comes last.
 _NEAR_COPY = 0.9
+# Even without a signal, a signature still orders the patients.
+_LEAST_KEPT = 0.2
 
 
 class Projections(NamedTuple):
@@ -65,8 +67,14 @@ def choose_features(posterior: Posterior, count: int) -> Ints:
     return np.array(chosen, np.int64)
 
 
-def project(posterior: Posterior, features: Ints, sizes: Iterable[int]) -> Projections:
-    """Match the posterior's chance of each patient being the one to fail, in every risk set."""
+def project(
+    posterior: Posterior, features: Ints, sizes: Iterable[int], *, named: bool = False
+) -> Projections:
+    """Match the posterior's chance of each patient being the one to fail, in every risk set.
+
+    Features that were chosen to fit these patients fit them too well. So unless they were `named`, their
+    coefficients are shrunk by one factor, until they carry only as much risk as holds in left-out patients.
+    """
     posterior.require_plain_effects()
     clinical, sizes = posterior.clinical, np.array(list(sizes), np.int64)
     risk_sets, chosen = clinical.risk_sets, posterior.study.features[:, features]
@@ -84,18 +92,41 @@ def project(posterior: Posterior, features: Ints, sizes: Iterable[int]) -> Proje
     coefficients, covariance = np.zeros((len(sizes), width)), np.zeros((len(sizes), width, width))
     hazard, slopes = np.zeros((len(sizes), len(periods))), np.zeros((len(sizes), count, width))
     share, risk, own = np.zeros(len(sizes)), posterior.omics_risk, clinical.unexplained(chosen)
+    covariates, honest = (
+        width - len(features),
+        None if named or not len(features) else _honest_risk(posterior),
+    )
     for row, size in enumerate(sizes):
-        kept = slice(width - len(features) + size)
+        kept = slice(covariates + size)
         start = coefficients[row - 1, kept]
         beta, inverse, at = fit_cox(
             risk_sets, columns[:, kept], clinical.offset, ridge[kept], counts=mean_counts, start=start
         )
+        part = own[:, :size] @ beta[covariates:]
+        if honest is not None and part.any():
+            beta[covariates:] *= np.clip(part @ honest / (part @ part), _LEAST_KEPT, 1)
+            offset = clinical.offset + columns[:, covariates : covariates + size] @ beta[covariates:]
+            beta[:covariates], _, at = fit_cox(
+                risk_sets,
+                clinical.covariates,
+                offset,
+                ridge[:covariates],
+                counts=mean_counts,
+                start=beta[:covariates],
+            )
         # One Newton step from there projects each draw.
         coefficients[row, kept], covariance[row, kept, kept] = beta, inverse @ spread[kept, kept] @ inverse
         hazard[row] = fit_submodel(risk_sets, columns[:, :0], at.predictor).hazard
         slopes[row, :, kept] = (
             membership(by_event) @ at.means(columns[:, kept]) / np.bincount(by_event)[:, None]
         )
-        part = own[:, :size] @ beta[width - len(features) :]
         share[row] = (part @ risk) ** 2 / ((part @ part) * (risk @ risk) + 1e-300)
     return Projections(features, sizes, coefficients, covariance, hazard, periods, slopes, share)
+
+
+def _honest_risk(posterior: Posterior) -> Floats:
+    """The left-out risk, times the log hazard ratio that a unit of it turns out to have."""
+    clinical, risk = posterior.clinical, posterior.left_out_risk
+    columns = np.column_stack([clinical.covariates, risk[clinical.outcome.subject]])
+    fitted = fit_submodel(clinical.risk_sets, columns, clinical.offset, np.append(clinical.ridge, 1e-6))
+    return np.asarray(fitted.coefficients[-1] * risk)

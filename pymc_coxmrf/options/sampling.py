@@ -24,6 +24,9 @@ class SamplingOptions(ChainOptions, total=False):
     random_seed: Annotated[int | None, Option("Makes the run repeatable.", COUNT, flag_name="seed")]
     progressbar: Annotated[bool, Option("Whether to show progress.", default=True)]
     checkpoint: Annotated[str | PathLike[str] | None, Option("A file to which the fit is saved as it grows.")]
+    pointwise: Annotated[
+        bool, Option("Whether to keep each patient's log-likelihood, for `az.loo`.", default=True)
+    ]
     step: Annotated[Any, Option("Step methods for some or all variables, as in `pm.sample`.")]
     mp_ctx: Annotated[Any, Option("How worker processes are started, as in `pm.sample`.")]
     idata_kwargs: Annotated[dict[str, Any], Option("What else to put in the trace, as in `pm.sample`.")]

@@ -178,7 +178,8 @@ class Family(ABC):
         )
         if not answers.failures:
             answers.posterior = as_posterior(self._observed_study(), posterior, context, **_parts(training))
-        if answers.posterior is not None and shape[0] * shape[1] * len(study.patients) <= MOST_TERMS:
+        wanted = run.keeps_pointwise and shape[0] * shape[1] * len(study.patients) <= MOST_TERMS
+        if answers.posterior is not None and wanted:
             try:
                 add_log_likelihood(idata, answers.posterior)
             except Exception as error:

@@ -202,7 +202,7 @@ class Findings:
             require_features(self.context.recipe, wanted)
             size = len(wanted)
             projections = project(
-                posterior or self.answers.require_posterior(), names.get_indexer(wanted), [size]
+                posterior or self.answers.require_posterior(), names.get_indexer(wanted), [size], named=True
             )
         elif not isinstance(k, Integral) or isinstance(k, bool) or k < 0:
             raise InputError(f"k must be a number of features or a list of their names, not {k!r}.")

@@ -220,7 +220,7 @@ class Fit(Findings):
         process = self.context.process
         if method not in ("average", "mpm") and not (process and method == "paper"):
             raise InputError(
-                f"method must be 'average' or 'mpm', or 'paper' for a g-prior fit, not {method!r}."
+                f"method must be 'average' or 'mpm', or 'paper' with GPriors.paper(), not {method!r}."
             )
         context, posterior = self.context, self._posterior
         draws = [selection.draws_of(posterior, name) for name in ("beta", "mandatory", "h")]

@@ -39,11 +39,13 @@ class Run:
         sweeps: int | None = None,
         random_seed: int | None = None,
         progressbar: bool = False,
+        pointwise: bool = True,
         **options: Any,
     ) -> None:
         check_counts(chains=chains, cores=cores, tune=tune, sweeps=sweeps)
         self.model, self.chains, self.progressbar = model, chains, progressbar
         self._options: dict[str, Any] = options | {"cores": cores or min(chains, joblib.cpu_count())}
+        self.keeps_pointwise = pointwise
         self._may_choose_cores = cores is None and "mp_ctx" not in options
         self._step = CompoundStep(steps) if len(steps) > 1 else steps[0]
         self.steps = flatten_steps(self._step)

@@ -93,3 +93,8 @@ cm.evaluate(table, time="time", event="event", rivals="lasso")
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert run.stdout.split()[1] == "1.0"
     assert "pymc-coxmrf[rivals]" in run.stderr.splitlines()[-1]
+
+
+def test_identical_columns_share_their_probability():
+    fitted = estimator().fit(X.assign(twin=X["g0"]), Y)
+    assert fitted.pip_[-1] == fitted.pip_[0] > 0.9

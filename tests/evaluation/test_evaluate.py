@@ -131,7 +131,7 @@ def test_a_column_is_excluded_from_every_split():
 
 
 def test_the_g_prior_model_is_compared_on_the_same_splits(study):
-    lees = {"fitter": cm.fit_gprior, "method": "paper"}
+    lees = {"fitter": cm.fit_gprior, "priors": cm.GPriors.paper(), "method": "paper"}
     other = cm.evaluate(TABLE, **lees, mandatory="age", folds=3, cores=1, **OUTCOME, **SHORT)
     difference = study[0].summary.loc["Cox-MRF", "IBS"] - other.summary.loc["g-prior", "IBS"]
     assert study[0].compare(other).loc["g-prior", "difference"] == pytest.approx(difference)
@@ -211,6 +211,7 @@ def test_the_command_matches_the_function_and_resumes(study, tmp_path):
 def test_each_split_chooses_its_own_signature_and_works_out_nothing_else(tmp_path):
     result, fits = evaluate(mandatory="age", folds=2, signature=4)
     for number, fit in enumerate(fits):
+        assert "log_likelihood" not in fit.idata.children
         assert not {"markers", "omics_signal", "credible_sets", "checks"} & set(fit.answers.known)
         test = TABLE[result.held_out[number]]
         risks = [fit.signature(size).predict_risk(test).to_numpy() for size in (1, 2, 3, 4, 5)]

@@ -12,7 +12,9 @@ def cross_validated(rng, effect, patients=100):
     index = pd.MultiIndex.from_arrays(
         [fold, ["own"] * patients, range(patients)], names=["split", "model", "patient"]
     )
-    return pd.DataFrame({"entry": 0.0, "time": time, "event": 1, "stratum": 0, "risk": risk}, index), x
+    return pd.DataFrame(
+        {"entry": 0.0, "time": time, "event": 1, "stratum": 0, "risk": risk, "survival": np.nan}, index
+    ), x
 
 
 def evaluation(predictions):

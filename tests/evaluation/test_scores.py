@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
@@ -7,7 +8,9 @@ from scipy.stats import ttest_rel
 from sksurv.nonparametric import kaplan_meier_estimator
 
 import pymc_coxmrf as cm
+from pymc_coxmrf.evaluation.metrics import calibration_slope
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
+from pymc_coxmrf.study.outcome import Outcome
 from tests.evaluation import naive
 from tests.evaluation.cohorts import OUTCOME, SHORT, cohort, outcomes
 
@@ -151,3 +154,18 @@ def test_a_comparison_has_the_error_of_a_paired_mean(fit):
     assert scores.compare(alternative="less").loc[KAPLAN_MEIER, "p_value"] == pytest.approx(
         row["p_value"] / 2
     )
+
+
+def test_signatures_that_are_chosen_among_many_features_are_calibrated_on_average():
+    # One cohort's slope has an SD of 0.35.
+    slopes = []
+    for rng in map(np.random.default_rng, range(12)):
+        genes = pd.DataFrame(rng.normal(size=(1700, 600))).add_prefix("g")
+        risk = genes @ rng.normal(0, 0.04, 600) + 0.6 * genes["g0"]
+        table = genes.assign(time=rng.exponential(np.exp(-risk)), event=1)
+        fit = cm.fit(table[:200], random_seed=0, **OUTCOME, **SHORT | {"draws": 150})
+        test, chosen = Outcome.of(*outcomes(table[200:])), fit.signature(10)
+        risks = (one.predict_risk(table[200:]) for one in (chosen, fit.signature(chosen.features)))
+        slopes.append([calibration_slope(test, risk.to_numpy())[0] for risk in risks])
+    shrunk, named = np.mean(slopes, axis=0)
+    assert named < 0.8 < shrunk < 1.25

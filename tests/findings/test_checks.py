@@ -10,7 +10,9 @@ from SurvSet.data import SurvLoader
 
 import pymc_coxmrf as cm
 from pymc_coxmrf.findings.checks import INFLUENCE, LINEAR, PROPORTIONAL, RISK_SCORE, checks, residuals
+from pymc_coxmrf.findings.partial_likelihood import fit_cox
 from pymc_coxmrf.findings.posterior import Posterior
+from pymc_coxmrf.findings.risk_sets import RiskSets
 from tests.evaluation.cohorts import OUTCOME, SHORT
 from tests.reporting.drawn import part
 
@@ -21,8 +23,16 @@ pytestmark = pytest.mark.filterwarnings("ignore:numpy.core:DeprecationWarning")
 def posterior(table, mandatory, selected=(), **options):
     """Draws in which the selected features are large and the others small, without sampling."""
     study = cm.prepare(table, mandatory=mandatory, **OUTCOME | options)
-    gamma = np.tile(study.recipe.features.index.isin(selected), (2, 1))
-    return Posterior(study=study, beta=np.where(gamma, 0.6, 0.08), gamma=gamma, mandatory=np.zeros((2, 0)))
+    gamma = np.tile(study.recipe.features.index.isin(selected), (100, 1))
+    # A ridge's normal approximation; with very many features, just its prior.
+    covariates, columns = study.covariates.shape[1], np.hstack([study.covariates, study.features])
+    sds, rng = np.append(np.full(covariates, 5), np.where(gamma[0], 0.6, 0.02)), np.random.default_rng(0)
+    if len(sds) < 100:
+        mean, covariance, _ = fit_cox(RiskSets(study.outcome), columns, ridge=sds**-2)
+        draws = rng.multivariate_normal(mean, covariance, len(gamma))
+    else:
+        draws = rng.normal(0, sds, (len(gamma), len(sds)))
+    return Posterior(study=study, beta=draws[:, covariates:], gamma=gamma, mandatory=draws[:, :covariates])
 
 
 def classic(name, mandatory, columns=("time", "event"), **options):
@@ -122,3 +132,10 @@ def test_idh1_breaks_proportional_hazards_in_glioma(real_data):
     )
     assert (PROPORTIONAL, "IDH1_mut") in flags(table)
     assert p_values(table, PROPORTIONAL)["IDH1_mut"] == pytest.approx(3.4e-6, rel=0.02)
+
+
+@pytest.mark.parametrize("events", [1, 3])
+@pytest.mark.parametrize("mandatory", [[], ["age"]])
+def test_a_tiny_cohort_gets_no_flag(events, mandatory):
+    table = simulated(0, 6, 2).drop(columns="rare").assign(event=1 * (np.arange(6) < events))
+    assert not checks(posterior(table, mandatory))["flagged"].any()
