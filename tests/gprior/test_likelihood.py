@@ -11,7 +11,7 @@ from pymc_coxmrf.baseline.integrated import on_timeline
 from pymc_coxmrf.baseline.kalbfleisch import draw_outcomes
 from pymc_coxmrf.baseline.kernels.integrated import draw_baselines
 from pymc_coxmrf.baseline.timeline import Process, lay_out
-from pymc_coxmrf.cox.kernels.sweep import hold
+from pymc_coxmrf.sampling.kernels.metropolis import hold
 from pymc_coxmrf.sampling.parameters import INTERPRETED
 from tests.gprior import oracle
 from tests.oracle import standardised
