@@ -1,7 +1,5 @@
 """From tables to a `Fit`."""
 
-import logging
-import math
 from typing import Unpack
 
 import pymc as pm
@@ -19,22 +17,12 @@ from pymc_coxmrf.options.declaring import only, takes_options, with_defaults
 from pymc_coxmrf.options.models import FitOptions, GPriorFitOptions, GPriorOptions, ModelOptions
 from pymc_coxmrf.options.sampling import SamplingOptions
 from pymc_coxmrf.options.study import StudyOptions
-from pymc_coxmrf.results.family import Family
 from pymc_coxmrf.results.fit import Fit, load_fit
-from pymc_coxmrf.results.netcdf import check_destination
-from pymc_coxmrf.sampling.diagnostics import shortfall
-from pymc_coxmrf.sampling.fingerprint import fingerprint, same_fingerprint
+from pymc_coxmrf.results.lengthening import LONGEST_RUN, finish, first_draws
+from pymc_coxmrf.sampling.fingerprint import check_same_model
 from pymc_coxmrf.sampling.run import Run
 from pymc_coxmrf.study.preparing import prepare
 from pymc_coxmrf.study.study import Study
-
-log = logging.getLogger("pymc_coxmrf")
-
-# With more features a run starts with half the draws, which cost more to make and to keep.
-DRAWS, _FEW_FEATURES = 1000, 500
-# By default a run is lengthened until it converges, up to this many times its first length.
-LONGEST_RUN = 32
-_MARGIN, _LEAST_GROWTH, _MOST_GROWTH, _LARGEST_TRACE = 1.25, 1.5, 4.0, 3
 
 
 @takes_options
@@ -162,30 +150,10 @@ def sample(model: pm.Model | None = None, **options: Unpack[SamplingOptions]) ->
     check_counts(draws=draws)
     steps = choose_steps(family.model, settings.pop("step"), settings.pop("target_accept"))
     run = Run(family.model, steps, **{name: value for name, value in settings.items() if value is not None})
-    first = draws or (DRAWS if len(family.study.recipe.features) <= _FEW_FEATURES else DRAWS // 2)
-    result, length = _extended(family, run, first, checkpoint), 1.0
-    while draws is None and (need := shortfall(result.diagnostics)) > 1 and length < LONGEST_RUN:
-        if run.settings["interrupted"]:
-            break
-        factor = min(max(_MARGIN * need, _LEAST_GROWTH), _MOST_GROWTH, LONGEST_RUN / length)
-        if run.progressbar:
-            log.warning("Not converged yet: running %.1f times as long.", factor)
-        # The trace grows only so far. Beyond that the draws are spaced out instead.
-        while run.compiled_only and factor * run.draws > _LARGEST_TRACE * first:
-            run.thin()
-        del result
-        result, length = (
-            _extended(family, run, math.ceil((factor - 1) * run.draws), checkpoint),
-            factor * length,
-        )
-    return _reported(result)
-
-
-def _extended(family: Family, run: Run, draws: int, checkpoint: FilePath | None) -> Fit:
-    if checkpoint is not None:
-        check_destination(checkpoint)
-    run.extend(draws, None if checkpoint is None else lambda: family.as_fit(run).save(checkpoint))
-    return family.as_fit(run)
+    first = draws or first_draws(family)
+    if draws is None:
+        run.settings["most_sweeps"] = LONGEST_RUN * first * run.settings["sweeps"]
+    return finish(family, run, first, checkpoint)
 
 
 def resume(
@@ -197,37 +165,48 @@ def resume(
     progressbar: bool = True,
     checkpoint: FilePath | None = None,
 ) -> Fit:
-    """Continue a fit's chains for `draws` more: by default what a stopped run lacks, else as many again.
+    """Continue a fit's chains, and restore any that an interruption left out.
 
-    A fit from a file needs its `model`, built again from the same data and priors.
+    Parameters
+    ----------
+    fit
+        A fit, or the file of one.
+    model
+        For a fit from a file: its model, built again from the same data and priors.
+    draws
+        How many to add to each chain. By default a stopped run is finished, and any other is doubled.
+    cores, progressbar, checkpoint
+        As for `sample`.
+
+    Returns
+    -------
+    Fit
     """
     check_counts(draws=draws)
     earlier = fit if isinstance(fit, Fit) else load_fit(fit)
-    settings, sizes = earlier.context.settings, earlier.idata["posterior"].sizes
     family = family_of(fitted_model(earlier, model))
+    settings, sizes = earlier.context.settings.copy(), earlier.idata["posterior"].sizes
     run = Run(
-        family.model, choose_steps(family.model), chains=sizes["chain"], cores=cores, progressbar=progressbar
+        family.model,
+        choose_steps(family.model),
+        chains=settings["chains"],
+        cores=cores,
+        progressbar=progressbar,
     )
-    run.idata, run.settings = earlier.idata, settings | {"interrupted": False}
-    run.set_sweeps(settings["sweeps"])
-    more = draws or settings["planned_draws"] - sizes["draw"] or sizes["draw"]
-    return _reported(_extended(family, run, more, checkpoint))
+    lacking = settings["planned_draws"] - sizes["draw"]
+    if draws or not (lacking or settings["interrupted"]):
+        lacking, settings["most_sweeps"] = draws or sizes["draw"], 0
+    run.restore(earlier.idata, settings)
+    return finish(family, run, lacking, checkpoint)
 
 
 def fitted_model(fit: Fit, model: pm.Model | None) -> pm.Model:
     """The model from which the fit came: its own, or the given one once it is known to be the same."""
-    model, settings = fit.model if model is None else model, fit.context.settings
+    model = fit.model if model is None else model
     if model is None:
         raise InputError(
             "A saved fit holds no training data. Pass model=, built as at first by cm.build_model or "
             "cm.build_gprior."
         )
-    if not same_fingerprint(fingerprint(model), settings["fingerprint"]):
-        raise InputError("This is not the model that was fitted: its data, priors or PyMC version differ.")
+    check_same_model(model, fit.idata, fit.context.settings)
     return model
-
-
-def _reported(result: Fit) -> Fit:
-    for warning in result.warnings:
-        log.warning("%s", warning)
-    return result

@@ -70,7 +70,7 @@ def sampling_options(arguments: Namespace) -> dict[str, Any]:
 def _resume(earlier: "cm.Fit", model: Any, sampling: dict[str, Any]) -> "cm.Fit":
     """--draws counts the saved draws too, so that the first command can be repeated with --resume added."""
     settings, sizes = earlier.context.settings, earlier.idata["posterior"].sizes
-    fixed = {"random_seed": settings["seed"], "chains": sizes["chain"]}
+    fixed = {"random_seed": settings["seed"], "chains": settings.get("chains", sizes["chain"])}
     fixed |= {name: settings[name] for name in ("tune", "sweeps")}
     for name, value in fixed.items():
         if sampling.pop(name, None) not in (None, value):

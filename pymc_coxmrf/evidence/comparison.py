@@ -72,7 +72,7 @@ def compare_subsets(
             random_seed=int(rng.integers(2**32)),
         )
         run.extend(draws)
-        if run.idata is None or run.settings["interrupted"]:
+        if run.settings["interrupted"]:
             raise KeyboardInterrupt
         return run.idata["posterior"].to_dataset()
 

@@ -29,4 +29,3 @@ class SamplingOptions(ChainOptions, total=False):
     ]
     step: Annotated[Any, Option("Step methods for some or all variables, as in `pm.sample`.")]
     mp_ctx: Annotated[Any, Option("How worker processes are started, as in `pm.sample`.")]
-    idata_kwargs: Annotated[dict[str, Any], Option("What else to put in the trace, as in `pm.sample`.")]

@@ -15,8 +15,6 @@ from pymc_coxmrf.study.grid import TimeGrid
 from pymc_coxmrf.study.recipe import Recipe
 
 STAMPED_PACKAGES = ("pymc-coxmrf", "pymc", "arviz", "numba", "numpy")
-# Beyond this many features, β is kept in single precision and fewer draws are made, to keep the trace small.
-MANY_FEATURES = 2000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

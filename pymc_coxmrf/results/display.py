@@ -10,6 +10,7 @@ import xarray as xr
 from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.results.context import Context
 from pymc_coxmrf.sampling.diagnostics import LARGEST_PIP_ERROR, LARGEST_R_HAT, SMALLEST_ESS, shortfall
+from pymc_coxmrf.sampling.settings import WORKER_KILLED
 
 _WIDTH = 100
 OWN_DESIGN = (
@@ -87,7 +88,7 @@ def _diagnostics(diagnostics: pd.DataFrame, posterior: xr.Dataset) -> list[str]:
     verdict = "Converged" if diagnostics["converged"].all() else "Not converged"
     # An indicator can pass on the precision of its PIP alone; its R-hat and ESS then say nothing.
     judged = diagnostics[
-        ~diagnostics["converged"]
+        diagnostics["shortfall"].gt(1)
         | diagnostics["r_hat"].le(LARGEST_R_HAT) & diagnostics["ess"].ge(SMALLEST_ESS)
     ]
     chains, draws = (counted(posterior.sizes[name], name) for name in ("chain", "draw"))
@@ -97,8 +98,8 @@ def _diagnostics(diagnostics: pd.DataFrame, posterior: xr.Dataset) -> list[str]:
     ]
     for name, label in [("model_size", "Model size"), ("log_likelihood", "Log-likelihood")]:
         if name in posterior:
-            r_hat, ess, passed = diagnostics.loc[name, ["r_hat", "ess", "converged"]]
-            quality = "constant" if passed and pd.isna(r_hat) else f"R-hat {r_hat:.3f}, ESS {ess:,.0f}"
+            r_hat, ess, need = diagnostics.loc[name, ["r_hat", "ess", "shortfall"]]
+            quality = "constant" if need == 0 else f"R-hat {r_hat:.3f}, ESS {ess:,.0f}"
             sentences.append(f"{label}: mean {float(posterior[name].mean()):.1f}, {quality}.")
     return sentences
 
@@ -117,12 +118,18 @@ def warnings(context: Context, diagnostics: pd.DataFrame, idata: xr.DataTree) ->
             "The prior has modes that its simulation cannot cross, so prior_pip is unreliable. Lower b."
         )
     if context.settings["interrupted"]:
-        found.append("Sampling was interrupted; these are the draws made until then.")
+        cause = f"{WORKER_KILLED} " if context.settings.get("worker_killed") else ""
+        found.append(
+            f"{cause}Sampling was interrupted; these are the draws made until then. "
+            "cm.resume(fit) or --resume finishes the run."
+        )
     if "diverging" in stats and (divergences := int(stats["diverging"].sum())):
         found.append(
             f"NUTS had {counted(divergences, 'divergence')}. Reparametrise the terms that you added."
         )
-    if len(failed := diagnostics[~diagnostics["converged"]]):
+    if posterior.sizes["chain"] == 1:
+        found.append("Not converged: one chain cannot show convergence, which takes at least two to compare.")
+    if len(failed := diagnostics[diagnostics["shortfall"] > 1]):
         worst = failed.sort_values("ess").head(3)
         examples = "; ".join(
             f"{name}: R-hat {row.r_hat:.3f}, ESS {row.ess:,.0f}" for name, row in worst.iterrows()

@@ -23,14 +23,14 @@ from pymc_coxmrf.findings.posterior import Slab
 from pymc_coxmrf.io.wording import span
 from pymc_coxmrf.mrf.reading import describe_inclusion, read_prior
 from pymc_coxmrf.results.answers import Answers
-from pymc_coxmrf.results.context import MANY_FEATURES, STAMPED_PACKAGES, Context
+from pymc_coxmrf.results.context import STAMPED_PACKAGES, Context
 from pymc_coxmrf.results.fit import Fit
-from pymc_coxmrf.results.log_likelihood import MOST_TERMS, add_log_likelihood
 from pymc_coxmrf.results.training import as_posterior
 from pymc_coxmrf.sampling.draws import evaluate_draws, flat
 from pymc_coxmrf.sampling.parameters import Tensor, free_parents
 from pymc_coxmrf.sampling.run import Run
 from pymc_coxmrf.sampling.structure import Structure, check_interventions
+from pymc_coxmrf.sampling.trace import MANY_FEATURES
 from pymc_coxmrf.study.grid import TimeGrid
 from pymc_coxmrf.study.study import Study
 
@@ -123,8 +123,7 @@ class Family(ABC):
 
     def as_fit(self, run: Run) -> Fit:
         """Add the derived quantities to the run's draws, and gather the rest."""
-        assert run.idata is not None
-        model, study, idata = self.model, self.study, run.idata.copy(deep=False)
+        model, study, idata = self.model, self.study, run.idata
         posterior = idata["posterior"].to_dataset()
         shape = posterior.sizes["chain"], posterior.sizes["draw"]
         for name, dimension in (_DIMENSIONS | {"h": "interval"}).items():
@@ -141,7 +140,7 @@ class Family(ABC):
             answers.record_failure("how the predictor uses the draws", error)
             training = TrainingSummary(study.grid, None, unscaled=("beta", "mandatory"))
         if "beta" in posterior and len(study.recipe.features) > MANY_FEATURES:
-            posterior["beta"] = posterior["beta"].astype(np.float32)
+            posterior["beta"] = posterior["beta"].astype(np.float32, copy=False)
         if "gamma" in posterior:
             posterior["model_size"] = posterior["gamma"].sum("feature", dtype=np.int64)
         if training.total_log_likelihood is not None:
@@ -178,12 +177,6 @@ class Family(ABC):
         )
         if not answers.failures:
             answers.posterior = as_posterior(self._observed_study(), posterior, context, **_parts(training))
-        wanted = run.keeps_pointwise and shape[0] * shape[1] * len(study.patients) <= MOST_TERMS
-        if answers.posterior is not None and wanted:
-            try:
-                add_log_likelihood(idata, answers.posterior)
-            except Exception as error:
-                answers.record_failure("the pointwise log-likelihood", error)
         return Fit(idata, context, model, answers)
 
     def _observed_study(self) -> Study:

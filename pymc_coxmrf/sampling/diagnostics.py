@@ -71,7 +71,9 @@ def diagnose(posterior: xr.Dataset) -> pd.DataFrame:
                 )
         rows |= {f"beta[{features[j]}]": _assess(beta[..., j]) for j in sorted(watched)}
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["r_hat", "ess", "shortfall"])
-    return table.assign(converged=table["shortfall"] <= 1)[["r_hat", "ess", "converged", "shortfall"]]
+    # One chain cannot show that it missed no mode, however long it runs.
+    converged = (table["shortfall"] <= 1) & (posterior.sizes["chain"] > 1)
+    return table.assign(converged=converged)[["r_hat", "ess", "converged", "shortfall"]]
 
 
 def _least_precise(draws: Floats, count: int) -> Ints:

@@ -1,22 +1,25 @@
 """Running chains through `pm.sample`, in segments that continue one another."""
 
 import multiprocessing
+import time
 import timeit
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import joblib
 import numpy as np
 import pymc as pm
-import pytensor
 import xarray as xr
 from pymc.step_methods.compound import CompoundStep, flatten_steps
 
 from pymc_coxmrf.errors import check_counts, checked_seed
 from pymc_coxmrf.sampling.fingerprint import fingerprint
-from pymc_coxmrf.sampling.parameters import INTERPRETED
-from pymc_coxmrf.sampling.settings import RunSettings
+from pymc_coxmrf.sampling.segment import Segment, WorkerKilled
+from pymc_coxmrf.sampling.settings import WORKER_KILLED, RunSettings
 from pymc_coxmrf.sampling.step import CompiledStep
+from pymc_coxmrf.sampling.trace import Trace
+from pymc_coxmrf.sampling.workers import AllSteps
 
 # The compiled steps tune on every sweep, so they need few draws for it; PyMC's steps need their usual number.
 _TUNE, _TUNE_WITH_GENERAL_STEPS = 100, 1000
@@ -43,16 +46,17 @@ class Run:
         **options: Any,
     ) -> None:
         check_counts(chains=chains, cores=cores, tune=tune, sweeps=sweeps)
-        self.model, self.chains, self.progressbar = model, chains, progressbar
+        self.model, self.chains, self.progressbar = model, int(chains), progressbar
         self._options: dict[str, Any] = options | {"cores": cores or min(chains, joblib.cpu_count())}
         self.keeps_pointwise = pointwise
         self._may_choose_cores = cores is None and "mp_ctx" not in options
-        self._step = CompoundStep(steps) if len(steps) > 1 else steps[0]
-        self.steps = flatten_steps(self._step)
+        self.steps = flatten_steps(CompoundStep(steps))
+        self._step = AllSteps(self.steps)
         self._compiled = [step for step in self.steps if isinstance(step, CompiledStep)]
         self.compiled_only = len(self.steps) == len(self._compiled) == 1
         usual_tune = _TUNE if self.compiled_only else _TUNE_WITH_GENERAL_STEPS
-        self.idata: xr.DataTree | None = None
+        self.trace, self._seconds = Trace(model, self.chains), 0.0
+        self._all_have_drawn = False
         self.settings = RunSettings(
             seed=checked_seed(random_seed),
             tune=usual_tune if tune is None else int(tune),
@@ -61,6 +65,9 @@ class Run:
             segments=0,
             fingerprint=fingerprint(model),
             interrupted=False,
+            chains=self.chains,
+            worker_killed=False,
+            most_sweeps=0,
         )
         if sweeps is not None:
             self.set_sweeps(sweeps)
@@ -69,98 +76,85 @@ class Run:
         for step in self._compiled:
             step.sweeps = self.settings["sweeps"] = int(count)
 
+    def restore(self, idata: xr.DataTree, settings: RunSettings) -> None:
+        """Carry on from an earlier run. Chains that it lacks will start afresh."""
+        self.trace.restore(idata)
+        self.settings = settings | {"interrupted": False, "worker_killed": False}
+        self._seconds = float(idata["posterior"].attrs.get("sampling_time", 0))
+        self.set_sweeps(settings["sweeps"])
+
+    @property
+    def _shown_chains(self) -> np.ndarray:
+        """Those that give the most draws at a common length, but never fewer than were shown before."""
+        lengths = self.trace.lengths
+        common = max(np.unique(lengths), key=lambda length: length * np.sum(lengths >= length))
+        return np.flatnonzero(lengths >= (0 if self._all_have_drawn else common))
+
     @property
     def draws(self) -> int:
-        return 0 if self.idata is None else int(self.idata["posterior"].sizes["draw"])
+        return int(self.trace.lengths[self._shown_chains].min())
+
+    @property
+    def idata(self) -> xr.DataTree:
+        attrs = {"sampling_time": self._seconds, "tuning_steps": self.settings["tune"]}
+        return xr.DataTree.from_dict(self.trace.groups(self._shown_chains, attrs) | self._data)
+
+    @cached_property
+    def _data(self) -> dict[str, xr.Dataset]:
+        tree = pm.to_inference_data(prior={}, model=self.model)
+        return {name: tree[name].to_dataset() for name in tree.children if name.endswith("_data")}
 
     def extend(self, draws: int, checkpoint: Callable[[], object] | None = None) -> None:
-        """Make so many more draws in each chain."""
-        settings = self.settings
-        settings["planned_draws"] = self.draws + int(draws)
-        while draws and not settings["interrupted"]:
-            count = draws if checkpoint is None else min(draws, CHECKPOINT_DRAWS)
-            new = self._segment(count)
-            if self.idata is None and new is None:
+        """Make so many more draws in each chain, and bring any that is behind up to the others."""
+        settings, lengths = self.settings, self.trace.lengths
+        planned = settings["planned_draws"] = self.draws + int(draws)
+        while lengths.min() < planned and not settings["interrupted"]:
+            behind = int(lengths.min())
+            goal = int(lengths[lengths > behind].min(initial=planned))
+            goal = goal if checkpoint is None else min(goal, behind + CHECKPOINT_DRAWS)
+            self._all_have_drawn = behind > 0
+            try:
+                self.trace.reserve(max(goal, lengths.max()))
+                self._sample(np.flatnonzero(lengths == behind).tolist(), goal - behind)
+            except WorkerKilled:
+                settings["worker_killed"] = True
+            settings["interrupted"] = bool(lengths.min() < goal)
+            if not lengths.any() and settings["worker_killed"]:
+                raise WorkerKilled(f"{WORKER_KILLED} No chain had finished tuning.")
+            if not lengths.any():
                 raise KeyboardInterrupt("Sampling was interrupted during tuning, before any draw was made.")
-            if self.idata is None:
-                self.idata = new
-            # After Ctrl-C, only draws that every chain has reached can be appended.
-            elif new is not None and new["posterior"].sizes["chain"] == self.chains:
-                self.idata = _joined(self.idata, new)
             if checkpoint is not None:
                 checkpoint()
-            draws -= count
 
     def thin(self) -> None:
         """Keep every other draw, and make twice the sweeps for each from now on."""
-        assert self.idata is not None
-        self.idata = self.idata.isel(draw=slice((self.draws - 1) % 2, None, 2), missing_dims="ignore")
+        self.trace.thin()
         self.set_sweeps(2 * self.settings["sweeps"])
 
-    def _segment(self, draws: int) -> xr.DataTree | None:
-        """Sample, from where the chains stand. After Ctrl-C: what there is, perhaps nothing."""
-        options, settings = dict(self._options), self.settings
-        length, seed = settings["tune"] + draws, [settings["seed"], settings["segments"]]
+    def _sample(self, chains: list[int], draws: int) -> None:
+        """From where these chains stand."""
+        options, settings, began = dict(self._options), self.settings, time.perf_counter()
+        seed = [settings["seed"], settings["segments"]]
         settings["segments"] += 1
-        if self._may_choose_cores and not self._worth_workers(length):
+        if self._may_choose_cores and not self._worth_workers((settings["tune"] + draws) * len(chains)):
             options["cores"] = 1
-        if self.idata is not None:
-            options["initvals"] = self._last_points(self.idata)
-        recorded, user_callback = [0] * self.chains, options.get("callback")
-
-        def count(trace: Any, draw: Any) -> None:
-            # On one core PyMC would answer Ctrl-C by starting the next chain.
-            if options["cores"] == 1 and draw.chain and recorded[draw.chain - 1] < length:
-                raise KeyboardInterrupt
-            recorded[draw.chain] += 1
-            if user_callback is not None:
-                user_callback(trace=trace, draw=draw)
-
-        try:
-            # The steps are compiled already; what PyMC still compiles only copies values into the trace.
-            with pytensor.config.change_flags(mode=INTERPRETED):
-                return pm.sample(  # type: ignore[no-any-return]
-                    draws,
-                    tune=settings["tune"],
-                    chains=self.chains,
-                    step=self._step,
-                    model=self.model,
-                    random_seed=np.random.default_rng(seed),
-                    compute_convergence_checks=False,
-                    quiet=not self.progressbar,
-                    progressbar=self.progressbar,
-                    **options | {"callback": count},
-                )
-        except ValueError as error:
-            if "Not enough samples" not in str(error):
-                raise
-            return None
-        finally:
-            settings["interrupted"] = min(recorded) < length
+        if self.trace.lengths[chains[0]]:
+            options["initvals"] = [self.trace.last_point(chain) for chain in chains]
+        Segment(self.trace, chains, settings["tune"], draws).sample(
+            self.model,
+            step=self._step,
+            random_seed=np.random.default_rng(seed),
+            compute_convergence_checks=False,
+            quiet=not self.progressbar,
+            progressbar=self.progressbar,
+            **options,
+        )
+        self._seconds += time.perf_counter() - began
 
     def _worth_workers(self, steps: int) -> bool:
         if not self.compiled_only or multiprocessing.get_start_method() == "fork":
             return True
-        with pytensor.config.change_flags(mode=INTERPRETED):
-            point = self.model.initial_point(0)
+        point = self.model.initial_point(0)
         self._step.setup_chain(np.random.default_rng(0), 0, _TIMED_STEPS)
         seconds = min(timeit.repeat(lambda: self._step.step(point), repeat=_TIMED_STEPS, number=1))
-        return seconds * steps * self.chains > _SECONDS_WORTH_WORKERS
-
-    def _last_points(self, idata: xr.DataTree) -> list[dict[str, Any]]:
-        last = idata["posterior"].to_dataset().isel(draw=-1)
-        if "h" in last:
-            # An h that has underflowed has no logarithm.
-            last["h"] = last["h"].clip(min=np.finfo(float).tiny)
-        names = [variable.name for variable in self.model.free_RVs]
-        return [{name: last[name].to_numpy()[chain] for name in names} for chain in range(self.chains)]
-
-
-def _joined(earlier: xr.DataTree, later: xr.DataTree) -> xr.DataTree:
-    """The draws of both, as one run."""
-    result = later.copy(deep=False)
-    for group in {"posterior", "sample_stats"} & set(earlier.children) & set(later.children):
-        old, new = earlier[group].to_dataset(), later[group].to_dataset()
-        draws = xr.concat([old.drop_vars(set(old) - set(new)), new], "draw", data_vars="minimal")
-        result[group] = draws.assign_coords(draw=np.arange(draws.sizes["draw"]))
-    return result
+        return seconds * steps > _SECONDS_WORTH_WORKERS

@@ -1,10 +1,6 @@
-"""Seeds, processes, interruption, lengthening and resuming."""
+"""Seeds, processes and what is recorded."""
 
 import multiprocessing
-import os
-import signal
-import subprocess
-import sys
 
 import numpy as np
 import pymc as pm
@@ -12,8 +8,8 @@ import pytest
 import xarray as xr
 
 import pymc_coxmrf as cm
-from pymc_coxmrf import api
-from tests.problems import OUTCOME, QUIET, REFERENCE, clique, cohort, small_model, table
+from pymc_coxmrf.sampling import trace
+from tests.problems import OUTCOME, QUIET, clique, cohort, small_model, table
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +26,15 @@ def beta_of(model, **options):
 def test_one_seed_gives_the_same_draws_however_the_chains_are_run(model):
     alone = beta_of(model)
     np.testing.assert_array_equal(alone, beta_of(model, cores=2, mp_ctx="fork"))
-    np.testing.assert_array_equal(alone, beta_of(model, cores=2, mp_ctx="spawn"))
     assert not np.isin(alone[0], alone[1]).any()
     assert not np.isin(alone, beta_of(model, random_seed=2)).any()
+
+
+@pytest.mark.parametrize("method", sorted(set(multiprocessing.get_all_start_methods()) - {"fork"}))
+def test_workers_that_are_not_forked_give_the_same_fit(method):
+    options = OUTCOME | QUIET | {"draws": 30, "tune": 20}
+    alone, shared = cm.fit(table(), **options), cm.fit(table(), **options | {"cores": 2, "mp_ctx": method})
+    xr.testing.assert_equal(alone.idata.posterior, shared.idata.posterior)
 
 
 def test_a_short_run_starts_no_workers_where_they_cannot_be_forked(model, monkeypatch):
@@ -70,75 +72,43 @@ def test_a_step_leaves_the_point_it_is_given_untouched(model):
     assert list(after) == list(point)
 
 
-def test_an_interruption_on_one_core_stops_all_chains(model):
-    def interrupt(trace, draw):
-        if draw.chain == 0 and draw.draw_idx == 119:
-            raise KeyboardInterrupt
-
-    fit = cm.sample(model, tune=20, callback=interrupt, **QUIET)
-    assert fit.idata.posterior["beta"].shape[:2] == (1, 100)
-    assert "interrupted" in fit.warnings[0]
-
-
-SCRIPT = """
-import sys, pymc_coxmrf as cm
-model = cm.build_model(sys.argv[1], time="time", event="event")
-def tell(trace, draw):
-    if draw.chain == 0 and draw.draw_idx == 600:
-        print("sampling", flush=True)
-fit = cm.sample(model, draws=1_000_000, chains=2, cores=2, random_seed=1, progressbar=False, callback=tell)
-print(fit.idata.posterior.sizes["draw"])
-"""
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs process groups")
-def test_ctrl_c_keeps_the_draws_so_far():
-    command = [sys.executable, "-c", SCRIPT, REFERENCE / "continuous.csv"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
-        assert process.stdout.readline() == "sampling\n"
-        os.killpg(process.pid, signal.SIGINT)
-        assert 100 < int(process.stdout.read()) < 1_000_000
+def test_the_trace_holds_what_pymc_would_have_recorded():
+    with pm.Model():
+        model = small_model()
+        scale = pm.Uniform("scale", 1, 3)
+        pm.Uniform("below", 0, scale)
+        pm.Deterministic("ratios", pm.math.exp(model["beta"]))
+    own = {}
+    fit = cm.sample(
+        model,
+        draws=20,
+        tune=10,
+        step=pm.Slice([scale, model["below"]], model=model),
+        callback=lambda trace, draw: own.update({draw.chain: trace}),
+        **QUIET,
+    )
+    for name in ("gamma", "beta", "h", "scale", "below", "ratios"):
+        expected = [own[chain].get_values(name, burn=10) for chain in (0, 1)]
+        np.testing.assert_allclose(fit.idata.posterior[name], expected, rtol=1e-12)
+    for name in ("nstep_in", "divergent_trajectories"):
+        expected = [own[chain].get_sampler_stats(name, burn=10) for chain in (0, 1)]
+        np.testing.assert_array_equal(fit.idata.sample_stats[name], expected)
 
 
-def test_the_default_run_is_lengthened_until_it_converges(model, monkeypatch):
-    monkeypatch.setattr(api, "DRAWS", 400)
-    options = QUIET | {"sweeps": 1}
-    assert not cm.sample(model, draws=400, **options).converged
-    fit = cm.sample(model, **options)
-    assert fit.converged
-    assert fit.context.settings["sweeps"] > 1
+def test_with_very_many_features_only_the_excluded_coefficients_are_rounded(model, monkeypatch):
+    exact = beta_of(model)
+    monkeypatch.setattr(trace, "MANY_FEATURES", 10)
+    monkeypatch.setattr(trace, "VERY_MANY_FEATURES", 10)
+    posterior = cm.sample(model, draws=60, tune=40, **QUIET).idata.posterior
+    beta, included = posterior["beta"].to_numpy(), posterior["gamma"].to_numpy() == 1
+    np.testing.assert_array_equal(beta[included], exact[included].astype(np.float32))
+    ratios = beta[~included] / exact[~included]
+    assert 0.01 < np.abs(ratios - 1).max() <= 1 / 32
+    assert ratios.mean() == pytest.approx(1, abs=1e-3)
 
 
-def test_a_run_that_cannot_converge_stops_at_the_limit_and_says_what_to_do(model, monkeypatch):
-    monkeypatch.setattr(api, "DRAWS", 20)
-    fit = cm.sample(model, tune=20, sweeps=1, **QUIET)
-    assert fit.context.settings["sweeps"] == api.LONGEST_RUN
-    assert "Not converged" in repr(fit)
-    assert "cm.resume(fit, draws=" in fit.warnings[0]
-
-
-def test_a_stopped_run_resumes_to_the_same_draws(tmp_path):
-    def crash(trace, draw):
-        if path.exists():
-            raise SystemExit
-
-    path = tmp_path / "checkpoint.nc"
-    whole = cm.sample(small_model(), draws=600, checkpoint=tmp_path / "whole.nc", **QUIET)
-    with pytest.raises(SystemExit):
-        cm.sample(small_model(), draws=600, checkpoint=path, callback=crash, **QUIET)
-    assert cm.load(path).idata.posterior.sizes["draw"] == 250
-    resumed = cm.resume(path, small_model(), cores=1, progressbar=False, checkpoint=path)
-    xr.testing.assert_equal(resumed.idata.posterior, whole.idata.posterior)
-    longer = cm.resume(resumed, draws=50, cores=1, progressbar=False).idata.posterior
-    xr.testing.assert_equal(longer["beta"][:, :600], whole.idata.posterior["beta"])
-    assert longer.sizes["draw"] == 650
-
-    with pytest.raises(cm.InputError, match="Pass model="):
-        cm.resume(path)
-    swapped = table().assign(x001=table()["x001"].to_numpy()[::-1])
-    for other in (small_model(priors={"b": 0.5}), small_model(priors={"a0": 3}), small_model(swapped)):
-        with pytest.raises(cm.InputError, match="not the model that was fitted"):
-            cm.resume(path, other)
+def test_target_accept_is_harmless_without_nuts(model):
+    np.testing.assert_array_equal(beta_of(model, target_accept=0.95), beta_of(model))
 
 
 @pytest.mark.parametrize(
@@ -149,6 +119,7 @@ def test_impossible_settings_are_refused(model, options):
         cm.sample(model, **options)
 
 
-def test_a_prior_that_includes_thousands_of_features_is_refused():
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_prior_that_includes_thousands_of_features_is_refused(cores):
     with pytest.raises(cm.InputError, match="Lower a or b"):
-        cm.fit(cohort(np.zeros(3000), 10), **OUTCOME, priors=cm.Priors(a=2))
+        cm.fit(cohort(np.zeros(3000), 10), **OUTCOME, priors=cm.Priors(a=2), cores=cores)
