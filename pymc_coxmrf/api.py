@@ -186,6 +186,7 @@ def resume(
     earlier = fit if isinstance(fit, Fit) else load_fit(fit)
     family = family_of(fitted_model(earlier, model))
     settings, sizes = earlier.context.settings.copy(), earlier.idata["posterior"].sizes
+    settings.setdefault("chains", sizes["chain"])
     run = Run(
         family.model,
         choose_steps(family.model),

@@ -13,6 +13,8 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.sampling.parameters import Tensor, fixed_value
 from pymc_coxmrf.sampling.settings import RunSettings
 
+_ROUNDING = 1e-7
+
 
 def fingerprint(model: pm.Model) -> list[float]:
     """A digest of the model's operations, then a weighted sum of each of its arrays, in the graph's order.
@@ -46,15 +48,29 @@ def check_same_model(model: pm.Model, idata: xr.DataTree, settings: RunSettings)
             if (own := model.coords.get(str(dimension))) is not None:
                 _check_labels(str(dimension), list(map(str, labels)), list(map(str, own)))
     earlier, present = settings["fingerprint"], fingerprint(model)
-    if len(earlier) == len(present) and np.allclose(earlier, present, rtol=1e-7, atol=1e-7):
-        return
-    if "chains" not in settings:
+    if "chains" in settings:
+        if len(earlier) != len(present) or not np.allclose(earlier, present, rtol=_ROUNDING, atol=_ROUNDING):
+            raise InputError(
+                "This is not the model that was fitted: its data, priors or PyMC version differ."
+            )
+    elif not _matches_format_1(earlier, present):
         raise InputError(
-            "This fit was saved by version 0.1.0, which declared its models differently, so no model built "
-            "now can be shown to be the one that was fitted. It still summarises and predicts; for more "
-            "draws or Bayes factors, fit again."
+            "This is not the model that was fitted. The fit was saved by version 0.1.0, whose defaults differ: "
+            "build the model with tame=False, merge_copies=False and, for what you did not set, "
+            "cm.Priors(a0=2, slab_sd=0.5, background_sd=1, mandatory_sd=10) or "
+            "cm.GPriors(a0=2, c=100, sigma2_shape=2, sigma2_scale=0.5). If it still differs, fit again."
         )
-    raise InputError("This is not the model that was fitted: its data, priors or PyMC version differ.")
+
+
+def _matches_format_1(earlier: list[float], present: list[float]) -> bool:
+    """The slab has gained inputs since. Where they change nothing they are ones, which sum to 1 or 2."""
+    left = earlier[::-1]
+    for value in present:
+        if left and np.isclose(left[-1], value, rtol=_ROUNDING, atol=_ROUNDING):
+            left.pop()
+        elif value not in (1, 2):
+            return False
+    return not left
 
 
 def _check_labels(dimension: str, earlier: list[str], present: list[str]) -> None:

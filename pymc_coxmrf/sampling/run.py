@@ -79,7 +79,9 @@ class Run:
     def restore(self, idata: xr.DataTree, settings: RunSettings) -> None:
         """Carry on from an earlier run. Chains that it lacks will start afresh."""
         self.trace.restore(idata)
+        own = self.settings["fingerprint"]
         self.settings = settings | {"interrupted": False, "worker_killed": False}
+        self.settings["fingerprint"] = own
         self._seconds = float(idata["posterior"].attrs.get("sampling_time", 0))
         self.set_sweeps(settings["sweeps"])
 

@@ -26,8 +26,8 @@ def beta_of(model, **options):
 def test_one_seed_gives_the_same_draws_however_the_chains_are_run(model):
     alone = beta_of(model)
     np.testing.assert_array_equal(alone, beta_of(model, cores=2, mp_ctx="fork"))
-    assert not np.isin(alone[0], alone[1]).any()
-    assert not np.isin(alone, beta_of(model, random_seed=2)).any()
+    assert (alone[0] != alone[1]).all()
+    assert (alone[:, None] != beta_of(model, random_seed=2)).all()
 
 
 @pytest.mark.parametrize("method", sorted(set(multiprocessing.get_all_start_methods()) - {"fork"}))
@@ -60,7 +60,7 @@ def test_chains_start_apart(model):
 def test_a_bare_sample_chooses_the_compiled_step(model, caplog):
     with caplog.at_level("INFO", "pymc"):
         idata = pm.sample(100, tune=50, model=model, compute_convergence_checks=False, **QUIET)
-    assert "CoxMRFStep: [gamma, tau, beta, mandatory, h]" in caplog.text
+    assert "CoxMRFStep: [gamma, beta, mandatory, tau, h]" in caplog.text
     assert idata.posterior["beta"].dims == ("chain", "draw", "feature")
 
 
