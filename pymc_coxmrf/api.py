@@ -150,7 +150,7 @@ def sample(model: pm.Model | None = None, **options: Unpack[SamplingOptions]) ->
     check_counts(draws=draws)
     steps = choose_steps(family.model, settings.pop("step"), settings.pop("target_accept"))
     run = Run(family.model, steps, **{name: value for name, value in settings.items() if value is not None})
-    first = draws or first_draws(family)
+    first = draws or first_draws(family.study.recipe)
     if draws is None:
         run.settings["most_sweeps"] = LONGEST_RUN * first * run.settings["sweeps"]
     return finish(family, run, first, checkpoint)

@@ -5,6 +5,7 @@ from typing import Any
 import pymc as pm
 from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
 from pymc.step_methods import STEP_METHODS
+from pymc.step_methods.compound import CompoundStep, flatten_steps
 
 from pymc_coxmrf.baseline.gamma_process import GammaProcess as GammaProcess
 from pymc_coxmrf.baseline.grouped_cox import GroupedCox as GroupedCox
@@ -18,6 +19,7 @@ from pymc_coxmrf.cox.steps import BaselineStep as BaselineStep
 from pymc_coxmrf.cox.steps import CoefficientStep as CoefficientStep
 from pymc_coxmrf.cox.steps import CoxMRFStep as CoxMRFStep
 from pymc_coxmrf.cox.steps import IndicatorStep as IndicatorStep
+from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.gprior.family import GPrior
 from pymc_coxmrf.gprior.risks import LatentRisk as LatentRisk
 from pymc_coxmrf.gprior.sampler import GPriorStep as GPriorStep
@@ -45,9 +47,18 @@ def choose_steps(model: pm.Model, given: Any = None, target_accept: float | None
         if ours := [rv for rv in model.free_RVs if rv not in taken and kind.competence(rv)]:
             steps.append(kind(ours, model=model))
     steps, others = assign_step_methods(model, steps)
-    nuts = {} if target_accept is None else {"nuts": {"target_accept": target_accept}}
+    nuts = (
+        {} if target_accept is None or pm.NUTS not in others else {"nuts": {"target_accept": target_accept}}
+    )
     rest = [model.values_to_rvs[value] for values in others.values() for value in values]
     with constant_normalisers_hidden(model, rest):
         chosen = instantiate_steppers(model, steps, others, step_kwargs=nuts)
     chosen = chosen if isinstance(chosen, list) else [chosen]
+    if target_accept is not None and any(
+        isinstance(step, pm.NUTS) and step.target_accept != target_accept
+        for step in flatten_steps(CompoundStep(chosen))
+    ):
+        raise InputError(
+            "target_accept cannot reach this model's NUTS. Give step=pm.NUTS([...], target_accept=...)."
+        )
     return [*chosen, *(rescaling_steps(model) if given is None else [])]

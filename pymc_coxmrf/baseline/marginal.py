@@ -12,7 +12,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, stats
+import scipy
+from scipy import linalg
 from scipy.special import logsumexp
 
 from pymc_coxmrf._typing import Bools, Floats
@@ -50,7 +51,7 @@ class _Proposal:
 
     def __init__(self, latent: Latent, u: Floats, log_theta: Floats) -> None:
         self._latent, self._centre = latent, log_theta.mean()
-        self._theta = stats.t(_DEGREES_OF_FREEDOM, self._centre, log_theta.std())
+        self._theta = scipy.stats.t(_DEGREES_OF_FREEDOM, self._centre, log_theta.std())
         loadings, predictors = latent.loadings, u @ latent.loadings.T + latent.offset
         gradients, shifts = latent.likelihood.gradients(predictors), _DIFFERENCE * np.eye(len(loadings))
         chosen = np.linspace(0, len(u) - 1, _CURVATURE_DRAWS).astype(int)

@@ -17,6 +17,7 @@ from pymc_coxmrf.options.sampling import SamplingOptions
 from pymc_coxmrf.results.copies import require_features
 from pymc_coxmrf.results.fit import load_fit
 from pymc_coxmrf.results.gene_sets import members_of, named_sets
+from pymc_coxmrf.results.lengthening import first_draws
 from pymc_coxmrf.sampling.structure import read_structure
 
 _FINDINGS = [
@@ -55,7 +56,7 @@ def run(arguments: Namespace) -> None:
     require_features(recipe, [] if isinstance(signature, int) else signature)
     graphs = candidate_graphs(arguments, read_structure(model).study)
     sampling = sampling_options(arguments)
-    draws = (sampling.get("chains") or 4) * (sampling.get("draws") or 1000)
+    draws = (sampling.get("chains") or 4) * (sampling.get("draws") or first_draws(recipe))
     check_room(arguments.out, draws * len(recipe.features))
     sampling["checkpoint"] = saved if arguments.checkpoint else None
     result = _resume(load_fit(saved), model, sampling) if arguments.resume else cm.sample(model, **sampling)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 import pymc as pm
+import scipy
 import xarray as xr
-from scipy import stats
 from scipy.special import logsumexp
 
 from pymc_coxmrf._typing import Bools, Floats
@@ -68,7 +68,9 @@ def with_subset(family: Family, subset: Bools, sample: Callable[[pm.Model], xr.D
 
     def log_prior(log_tau: Floats) -> Floats:
         scales, tau = given["tau_scale"] * given["tau_widths"], np.exp(log_tau)[:, None]
-        parts = stats.truncnorm.logpdf(tau, 0, limit / scales, scale=scales) + np.log(given["tau_weights"])
+        parts = scipy.stats.truncnorm.logpdf(tau, 0, limit / scales, scale=scales) + np.log(
+            given["tau_weights"]
+        )
         return np.asarray(logsumexp(parts, axis=1) + log_tau)
 
     def log_tails(u: Floats) -> Floats:

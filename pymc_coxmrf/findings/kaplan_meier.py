@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, stats
+import scipy
+from scipy import linalg
 
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.findings.risk_sets import RiskSets
@@ -38,7 +39,7 @@ class KaplanMeier(NamedTuple):
         at_risk, events = (part[self.times <= time] for part in (self.at_risk, self.events))
         survival = float(self.at(time))
         error = np.sqrt(np.sum(events / at_risk / (at_risk - events))) / -np.log(survival)
-        lower, upper = survival ** np.exp(stats.norm.ppf([0.975, 0.025]) * error)
+        lower, upper = survival ** np.exp(scipy.stats.norm.ppf([0.975, 0.025]) * error)
         return lower, upper
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
+import scipy
 
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.findings.blocks import blocks
@@ -91,4 +91,4 @@ def _evidence(clinical: ClinicalModel, features: Floats, columns: Ints, residual
     statistics = np.round(statistics / (statistics.mean(axis=1, keepdims=True) + 1e-30), 4)
     distance = (statistics - 1) / (statistics.std(axis=1, keepdims=True) + 1e-9)
     # Each statistic has a permutation of the top rank; how far it stands out decides between those.
-    return np.asarray((rankdata(statistics, method="min", axis=1) + distance / 100).max(axis=0))
+    return np.asarray((scipy.stats.rankdata(statistics, method="min", axis=1) + distance / 100).max(axis=0))

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 import pymc as pm
+import scipy
 import xarray as xr
-from scipy import stats
 
 from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.baseline.integrated import Integrated, on_timeline
@@ -147,7 +147,7 @@ class GPrior(Family):
         u = draws["W"].to_numpy() @ (identity + (1 / np.sqrt(1 + c) - 1) * projection) / unit
 
         def log_prior(log_sigma: Floats) -> Floats:
-            density = stats.invgamma.logpdf(np.exp(2 * log_sigma), settings[0], scale=settings[1])
+            density = scipy.stats.invgamma.logpdf(np.exp(2 * log_sigma), settings[0], scale=settings[1])
             return np.asarray(density + 2 * log_sigma + np.log(2))
 
         return Latent(

@@ -14,6 +14,7 @@ from pymc_coxmrf.results.netcdf import check_destination
 from pymc_coxmrf.sampling import memory
 from pymc_coxmrf.sampling.diagnostics import shortfall
 from pymc_coxmrf.sampling.run import Run
+from pymc_coxmrf.study.recipe import Recipe
 
 log = logging.getLogger("pymc_coxmrf")
 
@@ -26,8 +27,8 @@ _MARGIN, _LEAST_GROWTH, _MOST_GROWTH, _LARGEST_TRACE = 1.25, 1.5, 4.0, 3
 _COPIES = 2
 
 
-def first_draws(family: Family) -> int:
-    return DRAWS >> sum(len(family.study.recipe.features) > limit for limit in _HALVED_PAST)
+def first_draws(recipe: Recipe) -> int:
+    return DRAWS >> sum(len(recipe.features) > limit for limit in _HALVED_PAST)
 
 
 def finish(family: Family, run: Run, draws: int, checkpoint: FilePath | None) -> Fit:
@@ -65,7 +66,8 @@ def _lengthened(family: Family, run: Run, draws: int, checkpoint: FilePath | Non
             fit.answers.record_failure("the diagnostics", error)
             return fit
         if not draws:
-            add_if_small(fit.idata, fit.answers)
+            if run.keeps_pointwise:
+                add_if_small(fit.idata, fit.answers)
             for warning in warnings:
                 log.warning("%s", warning)
             return fit
@@ -80,7 +82,7 @@ def _prepare_longer(family: Family, run: Run, fit: Fit) -> int:
     if settings["interrupted"] or allowed <= 1 or (need := shortfall(fit.diagnostics)) <= 1:
         return 0
     factor, kept, thinnings = min(max(_MARGIN * need, _LEAST_GROWTH), _MOST_GROWTH, allowed), run.draws, 0
-    while run.compiled_only and factor * kept > _LARGEST_TRACE * first_draws(family):
+    while run.compiled_only and factor * kept > _LARGEST_TRACE * first_draws(family.study.recipe):
         kept, thinnings = (kept + 1) // 2, thinnings + 1
     draws = math.ceil((factor - 1) * kept)
     if kept + draws > _most_draws(family, run):
@@ -105,7 +107,8 @@ def _most_draws(family: Family, run: Run) -> int:
 
 def _save(family: Family, run: Run, checkpoint: FilePath) -> None:
     fit = family.as_fit(run)
-    add_if_small(fit.idata, fit.answers)
+    if run.keeps_pointwise:
+        add_if_small(fit.idata, fit.answers)
     try:
         fit.save(checkpoint)
     except (OSError, InputError) as error:

@@ -8,7 +8,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import xarray as xr
@@ -16,6 +16,7 @@ import xarray as xr
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.paths import as_path, replace_file
 from pymc_coxmrf.io.tables.files import FilePath
+from pymc_coxmrf.sampling.trace import VERY_MANY_FEATURES
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _CHUNK_BYTES = 2**24
@@ -28,17 +29,21 @@ def check_destination(path: FilePath) -> None:
 
 def write_tree(path: FilePath, tree: xr.DataTree) -> None:
     check_destination(path)
-    # Indicators are nearly all zeros; other draws do not compress.
-    packed = {"zlib": True, "complevel": 1}
     encoding = {
-        node.path: {
-            name: packed for name, values in node.data_vars.items() if values.dtype == np.int8 and values.ndim
-        }
+        node.path: {name: _packing(values) for name, values in node.data_vars.items()}
         for node in tree.subtree
     }
     # In memory, because HDF5 crashes the interpreter after a write to disk has failed.
     content = tree.to_netcdf(engine="h5netcdf", encoding=encoding)
     replace_file(as_path(path), content, _checksum(zlib.crc32(content)))
+
+
+def _packing(values: xr.DataArray) -> dict[str, Any]:
+    """Indicators are nearly all zeros, and so are the last bits of rounded draws. Others do not compress."""
+    packed = {"zlib": True, "complevel": 1}
+    if values.dtype == np.float32 and values.sizes.get("feature", 0) > VERY_MANY_FEATURES:
+        return packed | {"shuffle": True, "chunksizes": (*[1] * (values.ndim - 1), values.shape[-1])}
+    return packed if values.dtype == np.int8 and values.ndim else {}
 
 
 @contextmanager

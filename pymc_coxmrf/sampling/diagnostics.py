@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
-from arviz_stats.base import array_stats
 
 from pymc_coxmrf._typing import Floats, Ints
+from pymc_coxmrf.sampling.mixing import r_hat_and_ess
 
 LARGEST_R_HAT, SMALLEST_ESS = 1.01, 400
 # An indicator is judged by its PIP's Monte Carlo error. With an ESS of 400 that can be twice this.
 LARGEST_PIP_ERROR = 0.0125
-# ArviZ takes about a millisecond for each quantity, so it is given the likeliest features and those that a
+# Each quantity takes about a millisecond, so those checked are the likeliest features and those that a
 # cheap screen of all of them finds worst.
 _LIKELIEST, _WORST, _ALWAYS_ABOVE_PIP = 20, 10, 0.1
 _MOST_PER_VARIABLE = 30
@@ -95,8 +95,7 @@ def _assess(draws: Floats, *, binary: bool = False) -> tuple[float, float, float
     # Ranks and folding add nothing to two values, and folding can leave a constant.
     binary = binary or bool(np.isin(draws, [draws.min(), draws.max()]).all())
     with np.errstate(divide="ignore", invalid="ignore"):
-        r_hat = float(array_stats.rhat(draws, method="split" if binary else "rank"))
-        ess = float(array_stats.ess(draws, method="mean" if binary else "bulk"))
+        r_hat, ess = r_hat_and_ess(draws, ranked=not binary)
     return (
         r_hat,
         ess,

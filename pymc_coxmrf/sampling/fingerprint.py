@@ -55,10 +55,11 @@ def check_same_model(model: pm.Model, idata: xr.DataTree, settings: RunSettings)
             )
     elif not _matches_format_1(earlier, present):
         raise InputError(
-            "This is not the model that was fitted. The fit was saved by version 0.1.0, whose defaults differ: "
-            "build the model with tame=False, merge_copies=False and, for what you did not set, "
+            "This is not the model that was fitted. Version 0.1.0 saved the fit, and its defaults differ: "
+            "build the model with tame=False, merge_copies=False and, for the priors that you did not set, "
             "cm.Priors(a0=2, slab_sd=0.5, background_sd=1, mandatory_sd=10) or "
-            "cm.GPriors(a0=2, c=100, sigma2_shape=2, sigma2_scale=0.5). If it still differs, fit again."
+            "cm.GPriors(a0=10, c=max(patients, 100), sigma2_shape=2, sigma2_scale=0.5). "
+            "If it still differs, fit again."
         )
 
 

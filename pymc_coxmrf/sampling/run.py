@@ -4,7 +4,6 @@ import multiprocessing
 import time
 import timeit
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import joblib
@@ -21,8 +20,7 @@ from pymc_coxmrf.sampling.step import CompiledStep
 from pymc_coxmrf.sampling.trace import Trace
 from pymc_coxmrf.sampling.workers import AllSteps
 
-# The compiled steps tune on every sweep, so they need few draws for it; PyMC's steps need their usual number.
-_TUNE, _TUNE_WITH_GENERAL_STEPS = 100, 1000
+_TUNE_WITH_GENERAL_STEPS = 1000
 # A worker that is not forked spends seconds on imports, which a shorter job than this does not repay.
 _SECONDS_WORTH_WORKERS, _TIMED_STEPS = 40, 3
 CHECKPOINT_DRAWS = 250
@@ -54,7 +52,9 @@ class Run:
         self._step = AllSteps(self.steps)
         self._compiled = [step for step in self.steps if isinstance(step, CompiledStep)]
         self.compiled_only = len(self.steps) == len(self._compiled) == 1
-        usual_tune = _TUNE if self.compiled_only else _TUNE_WITH_GENERAL_STEPS
+        for step in self._compiled:
+            step.sweeps = int(sweeps or step.sweeps)
+        usual_tune = self.steps[0].default_tune_steps if self.compiled_only else _TUNE_WITH_GENERAL_STEPS
         self.trace, self._seconds = Trace(model, self.chains), 0.0
         self._all_have_drawn = False
         self.settings = RunSettings(
@@ -69,8 +69,6 @@ class Run:
             worker_killed=False,
             most_sweeps=0,
         )
-        if sweeps is not None:
-            self.set_sweeps(sweeps)
 
     def set_sweeps(self, count: int) -> None:
         for step in self._compiled:
@@ -98,13 +96,10 @@ class Run:
 
     @property
     def idata(self) -> xr.DataTree:
-        attrs = {"sampling_time": self._seconds, "tuning_steps": self.settings["tune"]}
-        return xr.DataTree.from_dict(self.trace.groups(self._shown_chains, attrs) | self._data)
-
-    @cached_property
-    def _data(self) -> dict[str, xr.Dataset]:
-        tree = pm.to_inference_data(prior={}, model=self.model)
-        return {name: tree[name].to_dataset() for name in tree.children if name.endswith("_data")}
+        groups = self.trace.groups(
+            self._shown_chains, sampling_time=self._seconds, tuning_steps=self.settings["tune"]
+        )
+        return xr.DataTree.from_dict(groups)
 
     def extend(self, draws: int, checkpoint: Callable[[], object] | None = None) -> None:
         """Make so many more draws in each chain, and bring any that is behind up to the others."""

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import xarray as xr
-from arviz_base import dict_to_dataset
-from pymc.backends.arviz import coords_and_dims_for_inferencedata
 from pymc.logprob.transforms import IntervalTransform, LogTransform
 from pymc.util import get_default_varnames
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import explicit_graph_inputs
 
 from pymc_coxmrf.sampling.inputs import Point, point_function
+from pymc_coxmrf.sampling.labels import Labels
 from pymc_coxmrf.sampling.parameters import INTERPRETED, Tensor
 
 # Past the first number of features β is kept in single precision. Past the second, an excluded feature's
@@ -52,7 +51,7 @@ class Trace:
             for name, output in outputs.items()
         }
         self.stats: Arrays = {}
-        self._capacity = 0
+        self._capacity, self._labels = 0, Labels(model)
 
     @property
     def bytes_per_draw(self) -> int:
@@ -128,22 +127,17 @@ class Trace:
         # An h that has underflowed has no logarithm.
         return point | ({"h": point["h"].clip(min=np.finfo(float).tiny)} if "h" in point else {})
 
-    def groups(self, chains: np.ndarray, attrs: dict[str, Any]) -> dict[str, xr.Dataset]:
-        """The draws that all of these chains have reached, as ArviZ wants them."""
-        coords, dims = coords_and_dims_for_inferencedata(self._model)
+    def groups(self, chains: np.ndarray, **attrs: Any) -> dict[str, xr.Dataset]:
+        """The draws that all of these chains have reached, and the data, as ArviZ wants them."""
         kept = slice(None) if len(chains) == len(self.lengths) else chains, slice(self.lengths[chains].min())
         return {
-            group: dict_to_dataset(
+            group: self._labels.group(
                 {name: np.ascontiguousarray(array[kept]) for name, array in arrays.items()},
-                coords=coords,
-                dims=dims if arrays is self.values else None,
-                attrs=attrs,
-                inference_library=pm,
-                sample_dims=["chain", "draw"],
-                check_conventions=False,
+                ["chain", "draw"],
+                **attrs,
             )
             for group, arrays in {"posterior": self.values, "sample_stats": self.stats}.items()
-        }
+        } | self._labels.data
 
 
 def _converts_alone(model: pm.Model, variable: Tensor, output: Tensor) -> bool:

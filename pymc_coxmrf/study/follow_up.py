@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import hypergeom
+import scipy
 
 from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.errors import InputError
@@ -98,8 +98,9 @@ def _falls_on(status: Bools, missing: Bools) -> bool:
     if status.all() or (lost := missing[status].sum()) < 2:
         return False
     own, others = missing[status].mean(), missing[~status].mean()
-    chance = hypergeom.sf(lost - 1, len(status), status.sum(), missing.sum())
-    return bool(own - others == 1 or (own > max(2 * others, others + UNEVEN_LOSS) and chance < UNEVEN_CHANCE))
+    if own - others == 1 or own <= max(2 * others, others + UNEVEN_LOSS):
+        return bool(own - others == 1)
+    return bool(scipy.stats.hypergeom.sf(lost - 1, len(status), status.sum(), missing.sum()) < UNEVEN_CHANCE)
 
 
 def read_times(column: pd.Series) -> Floats:

@@ -10,6 +10,9 @@ from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError, check_counts
 from pymc_coxmrf.options.study import Intervals
 
+# A finer grid than this changes no estimate visibly, and each of its intervals is kept in every draw.
+MOST_INTERVALS, _MOST_IN_ALL_STRATA = 1000, 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class TimeGrid:
@@ -65,6 +68,16 @@ def make_grid(time: Floats, event: Bools, stratum: Ints, intervals: Intervals = 
     if not grouped:
         cuts = [np.append(own[own < end], end) for own, end in zip(cuts, follow_up, strict=True)]
     return TimeGrid(np.concatenate(cuts), np.cumsum([0, *map(len, cuts)]), follow_up, grouped)
+
+
+def usual_intervals(time: Floats, event: Bools, stratum: Ints) -> int | None:
+    """None, for a cut at each event time, unless the cohort is very large."""
+    times = time[event]
+    counts = [len(np.unique(times[rows])) for rows in _members(stratum[event]).values()] or [0]
+    large = min(counts) > MOST_INTERVALS or (
+        max(counts) > MOST_INTERVALS and sum(counts) > _MOST_IN_ALL_STRATA
+    )
+    return MOST_INTERVALS if large else None
 
 
 def _members(stratum: Ints) -> dict[int, Ints]:

@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln
-from scipy.stats import rankdata
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.study.columns import NUMERIC_KINDS, numeric_blocks
@@ -97,7 +96,7 @@ def _copy_sign(
 ) -> float:
     if max(_log_chance_of_order(values), _log_chance_of_order(target)) > np.log(luck):
         return 0
-    rho = np.corrcoef(rankdata(values), rankdata(target))[0, 1]
+    rho = np.corrcoef(pd.Series(values).rank(), pd.Series(target).rank())[0, 1]
     rising = values * np.sign(rho)
     in_order = coarse and (np.diff(rising[np.lexsort([rising, target])]) >= 0).all()
     # Near copies are far likelier than exact ones, so they need a margin of safety.

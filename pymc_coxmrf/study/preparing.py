@@ -16,7 +16,7 @@ from pymc_coxmrf.study.columns import find_levels
 from pymc_coxmrf.study.follow_up import FollowUp
 from pymc_coxmrf.study.graph.from_features import learn_graph
 from pymc_coxmrf.study.graph.matching import in_graph, match_graph
-from pymc_coxmrf.study.grid import check_intervals
+from pymc_coxmrf.study.grid import check_intervals, usual_intervals
 from pymc_coxmrf.study.learning import learn_covariates, learn_features
 from pymc_coxmrf.study.outcome import Outcome
 from pymc_coxmrf.study.patients import align_patients
@@ -57,11 +57,12 @@ def prepare(table: Table, **options: Unpack[StudyOptions]) -> Study:
         options["strata"] = subgroups
     tables, outcome, follow_up = align_patients(table, options, account)
     recipe = _learn_recipe(tables, outcome, follow_up, options, account)
-    study = replace(
-        recipe.build(tables, outcome),
-        account=tuple(dict.fromkeys(account)),
-        intervals=options.get("intervals"),
-    )
+    study, intervals = recipe.build(tables, outcome), options.get("intervals")
+    if intervals is None and (intervals := usual_intervals(study.time, study.event, study.stratum)):
+        account.append(
+            f"With so many event times, the hazard is taken as constant in {intervals:,} intervals."
+        )
+    study = replace(study, account=tuple(dict.fromkeys(account)), intervals=intervals)
     if not options.get("distinct_patients"):
         refuse_twins(study)
     check_estimable(study)

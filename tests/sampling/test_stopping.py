@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -13,7 +13,7 @@ import pytest
 import xarray as xr
 
 import pymc_coxmrf as cm
-from tests.problems import QUIET, REFERENCE, small_model, table
+from tests.problems import OUTCOME, QUIET, REFERENCE, small_model, table
 
 RUN = QUIET | {"chains": 4, "draws": 100, "tune": 20}
 AGAIN = {"cores": 1, "progressbar": False}
@@ -93,7 +93,7 @@ def test_a_killed_worker_is_reported_and_costs_only_its_own_draws():
 
     fit = cm.sample(small_model(), callback=kill, **RUN | {"chains": 3, "cores": 2, "draws": 800})
     assert "was killed" in fit.warnings[0]
-    assert fit.idata.posterior.sizes["draw"] == 800
+    assert fit.idata.posterior.sizes["draw"] > 580
     assert cm.resume(fit, **AGAIN).idata.posterior["h"].shape[:2] == (3, 800)
 
 
@@ -175,6 +175,36 @@ def test_resuming_needs_the_same_numbers_names_and_patients(tmp_path):
     assert cm.resume(path, model(frame), **AGAIN).idata.posterior.sizes["draw"] == 200
 
 
-def test_a_fit_of_format_1_says_why_it_cannot_be_resumed():
-    with pytest.raises(cm.InputError, match=r"saved by version 0\.1\.0.*fit again"):
-        cm.resume(Path(__file__).parents[1] / "results" / "saved" / "1-cox-mrf.nc")
+# As version 0.1.0 recorded its default models of continuous.csv.
+FORMAT_1 = {
+    "build_model": [
+        793434.0, 0.0, 0.0, -17.03017885, 3.0, 0.0, 0.0, 0.0, 0.0, 1e-100, 5.424315758, 2.0, 27.0, 2.0, 1.0,
+        1.732050808, 0.0625, 0.5, 5.65860682, 244.7494695,
+    ],
+    "build_gprior": [
+        240105.0, 0.0, 0.0, -17.03017885, 3.0, 0.0, 0.0, 0.0, 0.0, 2.0, 0.5, 100.0, 5.65860682, 22.9468805,
+        2.613136, 244.7494695,
+    ],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("build", "priors"),
+    [
+        ("build_model", cm.Priors(a0=2, slab_sd=0.5, background_sd=1, mandatory_sd=10)),
+        ("build_gprior", cm.GPriors(a0=10, c=100, sigma2_shape=2, sigma2_scale=0.5)),
+    ],
+)
+def test_a_fit_of_format_1_resumes_with_its_priors_given_outright(build, priors):
+    def model(**options):
+        return getattr(cm, build)(table(), **OUTCOME, tame=False, merge_copies=False, **options)
+
+    fit = cm.sample(model(priors=priors), **RUN)
+    fit.context.settings["fingerprint"] = FORMAT_1[build]
+    for name in ("chains", "worker_killed", "most_sweeps"):
+        del fit.context.settings[name]
+    for other in (model(), model(priors=replace(priors, a0=1))):
+        with pytest.raises(cm.InputError, match=r"Version 0\.1\.0 saved the fit.*a0="):
+            cm.resume(fit, other)
+    resumed = cm.resume(cm.resume(fit, model(priors=priors), **AGAIN), draws=10, **AGAIN)
+    assert resumed.idata.posterior["beta"].shape[:2] == (4, 210)

@@ -240,3 +240,16 @@ def test_stages_and_declared_columns_are_categories(table):
     assert_array_equal(study.recipe.apply(table[:2]).features, study.features[:2])
     with pytest.raises(InputError, match="no column 'grde'"):
         prepare(table, categorical="grde")
+
+
+@pytest.mark.parametrize(
+    ("sizes", "intervals"),
+    [([1000], 1000), ([1500], 1000), ([1500, 1200], 2000), ([1500, 20], 1520), ([12_000, 20], 1020)],
+)
+def test_only_a_very_large_cohort_gets_a_coarser_grid_by_default(sizes, intervals):
+    rng, site = np.random.default_rng(0), np.repeat(range(len(sizes)), sizes)
+    table = pd.DataFrame({"time": rng.exponential(size=len(site)), "x": rng.normal(size=len(site))})
+    table = table.assign(site=site, event=1)
+    study = prepare(table, time="time", event="event", event_value=1, strata="site")
+    assert len(study.grid.cuts) == intervals
+    assert study.grid.grouped == (intervals == len(table)) != ("1,000 intervals" in repr(study))

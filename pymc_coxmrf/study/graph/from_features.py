@@ -7,8 +7,8 @@ from numbers import Real
 import networkx as nx
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError, check_counts
@@ -167,7 +167,7 @@ def _checked_values(frame: pd.DataFrame) -> Floats:
 def _unit_ranks(values: Floats, *, normal: bool = False) -> Floats:
     """Each row's centred ranks, or normal scores, at length 1, so that dot products are correlations."""
     present = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True)
-    ranks: Floats = rankdata(values, axis=1, nan_policy="omit")
+    ranks: Floats = scipy.stats.rankdata(values, axis=1, nan_policy="omit")
     if normal:
         ranks = ndtri(ranks / (present + 1))
     ranks = np.nan_to_num(ranks - np.nansum(ranks, axis=1, keepdims=True) / np.maximum(present, 1))
