@@ -77,7 +77,7 @@ class _Recorder(NDArray):
         self._segment = segment
 
     def setup(self, draws: int, chain: int, sampler_vars: Any = None) -> None:
-        self.samples = {}
+        self.samples: Point = {}
         super().setup(draws, chain, sampler_vars)
         self._row = self._segment.chains[chain]
         self._first = int(self._segment.trace.lengths[self._row]) - self._segment.tune
