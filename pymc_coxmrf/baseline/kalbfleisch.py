@@ -19,6 +19,7 @@ from pymc_coxmrf.sampling.parameters import Tensor, as_parameter, is_number
 from pymc_coxmrf.study.study import Study
 from pymc_coxmrf.study.weibull import weibull_shape
 
+LEES_WEIGHT = 10.0
 _NODES = np.linspace(0, 1, 160)
 
 
@@ -99,7 +100,7 @@ def _tied_deaths(weight: Tensor, group: Ints, rate: Tensor) -> Tensor:
 
 
 def Kalbfleisch(
-    name: str, risk: Tensor, study: Study, a0: float = 10.0, *, eta: Any = None, kappa: Any = None
+    name: str, risk: Tensor, study: Study, a0: float = LEES_WEIGHT, *, eta: Any = None, kappa: Any = None
 ) -> Tensor:
     """The study's outcomes given each patient's log-risk, under a gamma process of weight `a0`.
 
@@ -107,9 +108,11 @@ def Kalbfleisch(
     plain numbers. Draws are (time, event) pairs, censored at the end of follow-up.
     """
     if study.recipe.strata_column is not None or study.entry is not None:
-        raise InputError("The g-prior model has no strata, subgroups or delayed entry. Use cm.fit for those.")
+        raise InputError(
+            "Lee's baseline has no strata, subgroups or delayed entry. Leave out a0, eta and kappa."
+        )
     if not np.array_equal(study.grid.cuts, np.unique(study.time[study.event])):
-        raise InputError("The g-prior model works in continuous time, so it takes no intervals.")
+        raise InputError("Lee's baseline works in continuous time, so it takes no intervals.")
     for label, value in [
         ("a0", a0),
         ("eta", 1 if eta is None else eta),
@@ -121,15 +124,20 @@ def Kalbfleisch(
     risk = pt.as_tensor(risk).astype("float64")
     if risk.type.shape not in [study.time.shape, (None,)]:
         raise InputError(f"The log-risks have shape {risk.type.shape}, for {len(study.time)} patients.")
-    kappa = weibull_shape(study.time, study.event, np.zeros(0)) if kappa is None else kappa
-    log_eta = (
-        np.log(study.event.sum()) - logsumexp(kappa * np.log(study.time)) if eta is None else np.log(eta)
-    )
     op = KalbfleischRV()
     op.study = study
-    settings, rng = np.array([a0, log_eta, kappa], float), pt.random.shared_rng(seed=None)
+    settings, rng = np.array(fitted_process(study, a0, eta, kappa), float), pt.random.shared_rng(seed=None)
     _, variable = op(risk, settings, study.time.max(), rng=rng, return_next_rng=True)
     observed = np.column_stack([study.time, study.event])
     return pm.modelcontext(None).register_rv(
         variable, name, observed=observed, dims=("patient", "outcome_part")
     )
+
+
+def fitted_process(study: Study, a0: float = LEES_WEIGHT, eta: Any = None, kappa: Any = None) -> Process:
+    """Whichever of eta and kappa is left out takes its maximum-likelihood value."""
+    kappa = weibull_shape(study.time, study.event, np.zeros(0)) if kappa is None else kappa
+    log_eta = (
+        np.log(study.event.sum()) - logsumexp(kappa * np.log(study.time)) if eta is None else np.log(eta)
+    )
+    return Process(float(a0), float(log_eta), float(kappa))

@@ -39,7 +39,7 @@ def with_subset(family: Family, subset: Bools, sample: Callable[[pm.Model], xr.D
     parts = {"effect": effects, "covariate": covariates, "direction": background}
     coords = family.study.coords | {name: range(len(matrix)) for name, matrix in parts.items()}
     with pm.Model(coords=coords, model=None) as model:
-        predictor, tau, limit = offset, 1.0, float(given.get("tau_limit", 1))
+        predictor, tau, limit = offset, 1.0, float(given["tau_limit"]) if learned else 1.0
         if learned:
             spread, absent = given["tau_scale"] * np.sqrt(len(background)), 1 - given["tau_weights"][-1]
             tau = SpikeScale("tau", background_sd=spread, limit=limit, absent=absent, dims="direction")

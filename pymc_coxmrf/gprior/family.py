@@ -9,7 +9,7 @@ import xarray as xr
 
 from pymc_coxmrf._typing import Bools, Floats
 from pymc_coxmrf.baseline.integrated import Integrated, on_timeline
-from pymc_coxmrf.baseline.kalbfleisch import Kalbfleisch
+from pymc_coxmrf.baseline.kalbfleisch import Kalbfleisch, fitted_process
 from pymc_coxmrf.baseline.kernels.integrated import draw_baselines
 from pymc_coxmrf.baseline.marginal import Latent
 from pymc_coxmrf.baseline.timeline import Process, Timeline, lay_out
@@ -126,7 +126,10 @@ class GPrior(Family):
         # Given the others, the g-prior gives a standardised feature about this variance.
         sd = np.sqrt(np.mean(c * sigma2) / (len(study.patients) - 1))
         slab = Slab(np.full((1, features), sd), np.ones(1), np.zeros(features))
-        return TrainingSummary(grid, integrated.log_likelihoods(risk), slab, process=self.process)
+        # Lee's formula for survival needs only a prior for the baseline, so any plain fit can give it.
+        plain = study.recipe.strata_column is None and study.entry is None
+        process = self.process or (fitted_process(study) if plain else None)
+        return TrainingSummary(grid, integrated.log_likelihoods(risk), slab, process=process)
 
     def with_subset(self, subset: Bools, sample: Callable[[pm.Model], xr.Dataset]) -> Latent:
         structure, study, parts = self.structure, self.study, self.structure.inputs("W")

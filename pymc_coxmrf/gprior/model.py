@@ -10,16 +10,16 @@ from scipy.special import logit
 
 from pymc_coxmrf.baseline.gamma_process import GammaProcess
 from pymc_coxmrf.baseline.grouped_cox import GroupedCox
-from pymc_coxmrf.baseline.kalbfleisch import Kalbfleisch
+from pymc_coxmrf.baseline.kalbfleisch import LEES_WEIGHT, Kalbfleisch
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.gprior.risks import LatentRisk, usual_c
 from pymc_coxmrf.mrf.declaration import declare_indicators
 from pymc_coxmrf.sampling.parameters import as_parameter, by_label, is_number
 from pymc_coxmrf.study.study import Study
 
-_PAPERS_WEIGHT, _SIGMA2_SHAPE, _SIGMA2_SCALE = 10.0, 2.0, 0.5
+_SIGMA2_SHAPE, _SIGMA2_SCALE = 2.0, 0.5
 # The residual is a frailty, which inflates β. So it is slight, and a large c leaves β about ±1 per SD.
-_SLIGHT_SCALE, _WIDENING = 0.01, 200
+_SLIGHT_SHAPE, _SLIGHT_SCALE, _WIDENING = 10.0, 0.1, 100
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -40,7 +40,7 @@ class GPriors:
         asks for the paper's likelihood, with a0 = 10, in place of Cox's own.
     sigma2_shape, sigma2_scale
         σ² ~ InverseGamma(shape, scale), with 2 and 0.5 for whichever is left out. If `c` is left out too,
-        the scale is 0.01 and c is 200 times as large, which gives the hazard ratios of Cox regression.
+        they are 10 and 0.1 and c is 100 times as large, which gives the hazard ratios of Cox regression.
     """
 
     c: Any = None
@@ -65,7 +65,7 @@ class GPriors:
     @classmethod
     def paper(cls) -> "GPriors":
         """The values of Lee (2004), which gives none for σ²."""
-        return cls(c=100.0, inclusion=0.005, a0=_PAPERS_WEIGHT)
+        return cls(c=100.0, inclusion=0.005, a0=LEES_WEIGHT)
 
 
 def declare(study: Study, priors: GPriors) -> None:
@@ -78,12 +78,12 @@ def declare(study: Study, priors: GPriors) -> None:
     gamma = declare_indicators(study, a, priors.b, priors.expected_features)
     c, shape, scale = priors.c, priors.sigma2_shape, priors.sigma2_scale
     if c is None and shape is None and scale is None:
-        c, scale = _WIDENING * usual_c(study), _SLIGHT_SCALE
+        c, shape, scale = _WIDENING * usual_c(study), _SLIGHT_SHAPE, _SLIGHT_SCALE
     shape = as_parameter("sigma2_shape", _SIGMA2_SHAPE if shape is None else shape, above=0)
     scale = as_parameter("sigma2_scale", _SIGMA2_SCALE if scale is None else scale, above=0)
     risk = LatentRisk("W", gamma, pm.InverseGamma("sigma2", shape, scale), study, c=c)
     if priors.a0 is None and priors.eta is None and priors.kappa is None:
         GroupedCox("outcome", risk, GammaProcess("h", study), study)
     else:
-        a0 = _PAPERS_WEIGHT if priors.a0 is None else priors.a0
+        a0 = LEES_WEIGHT if priors.a0 is None else priors.a0
         Kalbfleisch("outcome", risk, study, a0, eta=priors.eta, kappa=priors.kappa)

@@ -31,7 +31,7 @@ class Context:
     # None if a or b is random; `prior_sample` is None only if the model has no indicators to sample.
     prior: Prior | None
     prior_sample: PriorSample | None
-    # The baseline's prior, if it is Kalbfleisch's.
+    # The baseline's prior in Lee's formula for survival.
     process: Process | None
     # Whether the linear predictor holds more than the features and the mandatory covariates.
     has_offset: bool

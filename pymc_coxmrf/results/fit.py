@@ -200,7 +200,7 @@ class Fit(Findings):
             them per draw.
         method
             "average", over the posterior, or "mpm", a fit of the selected features and mandatory covariates
-            alone. A g-prior fit with the paper's baseline also takes "paper", Lee's formula, which uses the
+            alone. A g-prior fit without strata or entry also takes "paper", Lee's formula, which uses the
             baseline's prior in place of its posterior.
         extrapolate
             Hold curves level past the end of follow-up.
@@ -220,7 +220,7 @@ class Fit(Findings):
         process = self.context.process
         if method not in ("average", "mpm") and not (process and method == "paper"):
             raise InputError(
-                f"method must be 'average' or 'mpm', or 'paper' with GPriors.paper(), not {method!r}."
+                f"method must be 'average' or 'mpm', or 'paper' for a plain g-prior fit, not {method!r}."
             )
         context, posterior = self.context, self._posterior
         draws = [selection.draws_of(posterior, name) for name in ("beta", "mandatory", "h")]

@@ -42,8 +42,8 @@ def test_the_cox_mrf_model(frame, tau):
 
 def test_lees_model(frame):
     rng, x = np.random.default_rng(1), oracle.standardised(frame[["x0"]])
-    gamma, sigma2 = rng.random((oracle.DRAWS, 1)) < 0.2, 0.01 / rng.gamma(2, size=(oracle.DRAWS, 1))
-    beta = gamma * rng.normal(0, np.sqrt(5000 * sigma2 / 35))
+    gamma, sigma2 = rng.random((oracle.DRAWS, 1)) < 0.2, 0.1 / rng.gamma(10, size=(oracle.DRAWS, 1))
+    beta = gamma * rng.normal(0, np.sqrt(10_000 * sigma2 / 35))
     weights = log_likelihood(frame, beta @ x.T + rng.normal(0, np.sqrt(sigma2), (oracle.DRAWS, 36)))
     options = {"features": "x0", "strata": "site", "entry": "entry", "priors": cm.GPriors(a=logit(0.2))}
     posterior = cm.fit_gprior(frame, **OUTCOME, **options, draws=4000, **QUIET).idata.posterior

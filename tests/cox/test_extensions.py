@@ -69,7 +69,7 @@ def test_one_spike_for_each_layer_mixes_among_many_features(rng):
     beta = oracle.draw_beta(rng, gamma, tau[:, layer], 1.0)
     weights = oracle.log_likelihood(frame, beta @ oracle.standardised(frame.iloc[:, :60]).T)
     with pm.Model() as model:
-        priors = cm.Priors(a=-4, tau=pm.HalfNormal("tau", [0.1, 0.3])[layer], slab_sd=1.0)
+        priors = cm.Priors(a=-4, tau=pm.HalfNormal("tau", [0.1, 0.3])[layer], slab_sd=1.0, a0=2.0)
         cm.build_model(frame, **OUTCOME, priors=priors)
     posterior = run(model).idata.posterior
     oracle.assert_matches(posterior, weights, tau=tau, model_size=gamma.sum(axis=1))
@@ -110,7 +110,9 @@ def test_a_term_on_a_block_variable_is_honoured(rng, name, caplog):
         step = {"gamma": cm.IndicatorStep, "beta": cm.CoefficientStep, "h": cm.BaselineStep}[name]
         with pytest.raises(cm.InputError, match="'own' depends on it"):
             step()
-    oracle.assert_matches(run(model).idata.posterior, weights, gamma=gamma, beta=beta)
+    oracle.assert_matches(
+        run(model, draws=6000 if name == "beta" else 3000).idata.posterior, weights, gamma=gamma, beta=beta
+    )
     assert caplog.text.count(f"{name} is sampled by PyMC's slower") == 1
 
 
@@ -139,7 +141,7 @@ def twelve_indicators(graph):
 
 def test_without_data_the_posterior_of_b_is_its_prior():
     with twelve_indicators(nx.to_numpy_array(nx.wheel_graph(12))):
-        b = pm.sample(6000, tune=500, compute_convergence_checks=False, **QUIET).posterior["b"]
+        b = pm.sample(15_000, tune=500, compute_convergence_checks=False, **QUIET).posterior["b"]
     assert_mean(np.stack([b, b**2, b < 0.2], axis=-1), [1 / 2, 1 / 3, 0.2])
 
 
@@ -150,7 +152,7 @@ def test_b_given_the_indicators_matches_enumeration(exchange):
     density = mrf_probabilities(-2.0, grid[:, None], graph)[:, int("".join(map(str, gamma)), 2)]
     with pm.observe(twelve_indicators(graph), {"gamma": gamma}) as model:
         step = None if exchange else pm.Metropolis([model["b"]], compile_kwargs={"mode": "FAST_COMPILE"})
-        draws = 4000 if exchange else 150
+        draws = 4000 if exchange else 400
         b = pm.sample(draws, tune=100, step=step, compute_convergence_checks=False, **QUIET).posterior["b"]
     assert_mean(b, grid @ density / density.sum())
 
@@ -215,7 +217,7 @@ def test_changed_data_reach_a_step_that_was_built_before(rng):
     with pm.Model(coords=study.coords) as model:
         gamma = cm.Indicators("gamma", pm.Data("a", 2.0), 0.4, study.graph)
         predictor = pm.math.dot(pm.Data("X", study.features), cm.SpikeSlab("beta", gamma, tau=0.0375, c=20))
-        cm.GroupedCox("outcome", predictor, cm.GammaProcess("h", study), study)
+        cm.GroupedCox("outcome", predictor, cm.GammaProcess("h", study, 2.0), study)
         step = cm.CoxMRFStep()
         pm.set_data({"a": -1.5, "X": -X[:, ::-1]})
     gamma = oracle.draw_gamma(rng)

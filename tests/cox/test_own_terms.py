@@ -19,7 +19,7 @@ def with_predictor(predictor, **scales):
     with pm.Model(coords=STUDY.coords) as model:
         gamma = cm.Indicators("gamma", -1.5, 0.4, PATH)
         beta = cm.SpikeSlab("beta", gamma, **scales or {"tau": 0.0375, "c": 20})
-        cm.GroupedCox("outcome", predictor(beta), cm.GammaProcess("h", STUDY), STUDY)
+        cm.GroupedCox("outcome", predictor(beta), cm.GammaProcess("h", STUDY, 2.0), STUDY)
     return model
 
 
@@ -50,13 +50,14 @@ def test_another_spelling_of_the_product_keeps_its_hazard_ratios():
 
 def test_columns_of_very_different_scales_all_reach_the_likelihood():
     rng = np.random.default_rng(1)
-    with_giant = np.column_stack(
-        [STUDY.features[:, :2], np.where(np.arange(40) == STUDY.time.argmin(), 1e8, 0)]
-    )
-    fit = cm.sample(with_predictor(lambda beta: with_giant @ beta, tau=0.3, c=2), draws=3000, **QUIET)
-    beta = oracle.draw_beta(rng, oracle.draw_gamma(rng), 0.3, 0.6)
-    weights = oracle.log_likelihood(table(), np.clip(beta @ with_giant.T, -300, 300))
-    oracle.assert_matches(fit.idata.posterior.sel(feature=NAMES[:2]), weights, beta=beta[:, :2])
+    model = with_predictor(lambda beta: STUDY.features * [1, 1, 1e8] @ beta, tau=0.3, c=2)
+    fit = cm.sample(model, draws=3000, initvals={"beta": np.zeros(3)}, **QUIET)
+    gamma = oracle.draw_gamma(rng)
+    beta = oracle.draw_beta(rng, gamma, 0.3, 0.6)
+    # Where the giant's likelihood lies, its prior is flat: half as high in the slab as in the spike.
+    beta[:, 2] = rng.uniform(-2, 2, oracle.DRAWS)
+    weights = oracle.log_likelihood(table(), beta @ STUDY.features.T) - np.log(2) * gamma[:, 2]
+    oracle.assert_matches({"beta": fit.idata.posterior["beta"] * [1, 1, 1e8]}, weights, beta=beta)
 
 
 def test_a_slab_that_pm_do_has_made_narrower_than_the_spike():

@@ -126,7 +126,7 @@ def test_bad_subsets_are_refused(reference_fit, subsets, message):
 
 
 def test_a_singular_subset_is_refused():
-    fit = cm.fit_gprior(cohort([0, 0], 20).eval("x1 = -x0"), **OUTCOME, draws=20, **QUIET)
+    fit = cm.fit_gprior(cohort([0, 0], 20).eval("x1 = -x0"), **OUTCOME, merge_copies=False, draws=20, **QUIET)
     with pytest.raises(cm.InputError, match="linearly dependent"):
         cm.compare_subsets(fit, [["x0"], ["x0", "x1"]])
 

@@ -48,7 +48,7 @@ def test_ties_with_a_graph_and_a_mandatory_covariate(tied, tied_fit, tied_prior)
 def test_singular_subsets_have_no_probability(patients, formula):
     frame, graph = cohort([1.0, 0, 0, 0, 0], patients, seed=1).eval(formula), np.eye(5, k=1) + np.eye(5, k=-1)
     priors = cm.GPriors(a=-0.5, b=0.5, **PRIORS)
-    fit = cm.fit_gprior(frame, **OUTCOME, graph=graph, priors=priors, draws=4000, **QUIET)
+    fit = cm.fit_gprior(frame, **OUTCOME, graph=graph, priors=priors, merge_copies=False, draws=4000, **QUIET)
     visited = {tuple(row) for row in fit.idata.posterior["gamma"].to_numpy().reshape(-1, 5)}
     draws = draw_prior(np.random.default_rng(1), frame, -0.5, 0.5, graph)
     assert visited == {tuple(row) for row in np.unique(draws["gamma"], axis=0)}

@@ -58,8 +58,8 @@ def test_curves_fall_from_one_and_pass_a_half_at_the_median(fit, frame, method):
     assert np.isfinite(medians).sum() > 5
     for patient, median in medians[np.isfinite(medians)].items():
         around = [0.99 * median, 1.01 * median]
-        # The narrowest band is the median over the draws.
-        curve = prediction.survival(around) if method == "mpm" else prediction.survival_band(around, 1e-6)[0]
+        # The narrowest band is the median over the draws. Its lower limit allows for unseen hazard.
+        curve = prediction.survival(around) if method == "mpm" else prediction.survival_band(around, 1e-6)[1]
         assert curve.loc[patient].iloc[0] > 0.5 > curve.loc[patient].iloc[1]
 
 
@@ -119,9 +119,9 @@ def test_a_seed_repeats_on_any_number_of_cores(fit, frame):
         ({"inclusion": [0.1, 0.2]}, {}, "inclusion must be one number or"),
         ({"inclusion": 0.1, "a": -2}, {}, "only one of"),
         ({}, {"priors": cm.Priors()}, r"cm\.GPriors"),
-        ({}, {"strata": "site"}, "no strata"),
-        ({}, {"entry": "entry"}, "delayed entry"),
-        ({}, {"intervals": 3}, "continuous time"),
+        ({"a0": 10}, {"strata": "site"}, "no strata"),
+        ({"a0": 10}, {"entry": "entry"}, "delayed entry"),
+        ({"a0": 10}, {"intervals": 3}, "continuous time"),
         ({}, {"mandatory": ["x0", "x1", "total"]}, "collinear"),
         ({}, {"prescreen": 0}, "prescreen must"),
         ({}, {"prescreen_by": "site"}, "needs prescreen"),

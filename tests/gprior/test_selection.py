@@ -27,7 +27,9 @@ def test_nothing_is_selected_from_noise(seed, prescreen):
 
 def test_visit_odds_are_bayes_factors_among_many_features():
     frame = cohort([0.8, 0.35, *NOISE[2:]], 150)
-    fit = cm.fit_gprior(frame, **OUTCOME, priors=cm.GPriors(inclusion=0.001), draws=2000, **QUIET)
+    fit = cm.fit_gprior(
+        frame, **OUTCOME, priors=cm.GPriors(inclusion=0.001, c=150, a0=10), draws=2000, **QUIET
+    )
     compared, visited = cm.compare_subsets(fit, [["x0"], ["x0", "x1"]]).sort_index(), fit.idata.posterior
     size, gamma = visited["model_size"].to_numpy(), visited["gamma"].to_numpy()
     alone, both = (size == 1) & (gamma[..., 0] > 0), (size == 2) & gamma[..., :2].all(axis=2)
@@ -36,12 +38,12 @@ def test_visit_odds_are_bayes_factors_among_many_features():
     assert_mean(both - odds * alone, 0, both.mean() * compared["two_log_bf_mcse"].max() / 2)
 
 
-@pytest.mark.parametrize(("patients", "c"), [(40, 100), (250, 250)])
+@pytest.mark.parametrize(("patients", "c"), [(40, 10_000), (250, 25_000)])
 def test_c_grows_with_the_cohort_unless_it_is_given(patients, c):
     frame = cohort([1.0, 0.0], patients)
     default, given, other = (
         cm.fit_gprior(frame, **OUTCOME, priors=priors, draws=10, tune=10, **QUIET).idata.posterior["W"]
-        for priors in (None, cm.GPriors(c=c), cm.GPriors(c=50))
+        for priors in (None, *(cm.GPriors(c=given, sigma2_shape=10, sigma2_scale=0.1) for given in (c, 50)))
     )
     assert default.equals(given)
     assert not default.equals(other)
