@@ -22,7 +22,7 @@ from pymc_coxmrf.sampling.step import WholeStep
 from pymc_coxmrf.sampling.structure import Structure
 from pymc_coxmrf.sampling.swaps import Swaps
 
-# With many features a draw is costly to store, and each feature is proposed less often.
+# With many features a draw is costly to store, and with few patients a sweep is cheap.
 _FEATURES_PER_SWEEP, _FEWEST_SWEEPS, _MOST_SWEEPS = 200, 4, 40
 # Every feature keeps some chance, whatever tuning saw: this share of the proposals is uniform.
 _EXPLORING_SHARE = 0.2
@@ -59,7 +59,8 @@ class GPriorSampler(Sampler[Chain]):
 
     @property
     def default_sweeps(self) -> int:
-        return int(np.clip(self._features // _FEATURES_PER_SWEEP, _FEWEST_SWEEPS, _MOST_SWEEPS))
+        sweeps = self._features // min(len(self._study.time), _FEATURES_PER_SWEEP)
+        return min(max(sweeps, _FEWEST_SWEEPS), _MOST_SWEEPS)
 
     def new_chain(self) -> Chain:
         self.inputs.refresh()
