@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+# The largest matrix to invert. Beyond it, the features with the smallest effects count as noise by patient.
+MOST_DIMENSIONS = 2500
 _CELLS_AT_ONCE, _FEWEST_AT_ONCE = 100_000, 16
 
 

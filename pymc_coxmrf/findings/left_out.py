@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from pymc_coxmrf._typing import Floats
-from pymc_coxmrf.findings.blocks import blocks
+from pymc_coxmrf.findings.blocks import MOST_DIMENSIONS, blocks
 from pymc_coxmrf.findings.clinical import ClinicalModel
 
 # Products of wide blocks are several times faster than those of the usual ones.
@@ -20,14 +20,19 @@ def left_out_shifts(clinical: ClinicalModel, features: Floats, beta: Floats, exp
     It is one Newton step, in a normal approximation whose prior SDs are the coefficients' posterior sizes.
     """
     sizes = np.sqrt(np.mean(np.square(beta), axis=0, dtype=float))
-    if features.shape[1] <= len(features):
+    noise = 0.0
+    if min(features.shape) > MOST_DIMENSIONS:
+        leading, rest = np.split(np.argsort(-sizes), [MOST_DIMENSIONS])
+        basis, noise = features[:, leading] * sizes[leading], float(sizes[rest] @ sizes[rest])
+    elif features.shape[1] <= len(features):
         basis = features * sizes
     else:
         parts = (features[:, block] * sizes[block] for block in blocks(len(sizes), len(features) // _WIDER))
         values, vectors = np.linalg.eigh(sum(part @ part.T for part in parts))
         basis = vectors * np.sqrt(values.clip(0))
     basis, weights = clinical.unexplained(basis), clinical.total_by_patient(expected)
+    weights = weights / (1 + noise * weights)
     root = linalg.cholesky((basis.T * weights) @ basis + np.eye(basis.shape[1]), lower=True)
     variances = (linalg.solve_triangular(root, basis.T, lower=True) ** 2).sum(axis=0)
     residuals = clinical.total_by_patient(clinical.outcome.event - expected)
-    return np.asarray(-variances * residuals / (1 - variances * weights))
+    return np.asarray(-(variances / (1 - variances * weights) + noise) * residuals)

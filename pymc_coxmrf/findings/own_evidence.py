@@ -10,15 +10,13 @@ from scipy.special import exprel
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.findings.blocks import blocks
+from pymc_coxmrf.findings.blocks import MOST_DIMENSIONS, blocks
 from pymc_coxmrf.findings.clinical import centre_within
 from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood
 from pymc_coxmrf.findings.posterior import Posterior
 from pymc_coxmrf.findings.skewed_curve import SkewedCurve
 from pymc_coxmrf.mrf.ladder import Prior, in_parts
 
-# The largest matrix to invert. Beyond it, the features with the smallest effects count as noise by patient.
-_MOST_DIMENSIONS = 2500
 _FLAT_VARIANCE = 100.0
 # The curve is trusted while its curvature changes by no more than exp of this.
 _REACH = 3
@@ -59,7 +57,7 @@ def _shared_information(posterior: Posterior, at: PartialLikelihood, variances: 
     rows, covariates, subject = len(clinical.outcome), clinical.covariates, clinical.outcome.subject
     noise = 0.0 if posterior.residual_sd is None else float(np.mean(posterior.residual_sd**2))
     result = np.zeros(len(variances))
-    if rows <= min(len(variances), _MOST_DIMENSIONS):
+    if rows <= min(len(variances), MOST_DIMENSIONS):
         kernel = _FLAT_VARIANCE * covariates @ covariates.T + noise * np.eye(rows)
         for block in blocks(len(variances), min(rows, 200)):
             scaled = features[subject, block] * np.sqrt(variances[block])
@@ -72,7 +70,7 @@ def _shared_information(posterior: Posterior, at: PartialLikelihood, variances: 
             result[block] = np.einsum("ij,ij->j", x, middle @ x)
         return np.maximum(result, 0)
 
-    leading, rest = np.split(np.argsort(-variances), [_MOST_DIMENSIONS])
+    leading, rest = np.split(np.argsort(-variances), [MOST_DIMENSIONS])
     # Noise by patient damps each one's weight, which is exact for the diagonal of H.
     damping = (1 + (noise + variances[rest].sum()) * at.expected[:, None]) ** -0.5
 
