@@ -13,7 +13,6 @@ import pandas as pd
 from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.findings.clinical import centre_within
 from pymc_coxmrf.findings.kaplan_meier import KaplanMeier
-from pymc_coxmrf.findings.partial_likelihood import fit_cox
 from pymc_coxmrf.findings.risk_sets import RiskSets
 from pymc_coxmrf.findings.submodel import fit_submodel
 from pymc_coxmrf.study.outcome import Outcome
@@ -76,11 +75,8 @@ def calibration_slope(test: Outcome, log_hazard: Floats) -> tuple[float, float]:
     column = centre_within(np.unique(test.stratum, return_inverse=True)[1], log_hazard[:, None])
     if not test.event.any() or column.std() < 1e-9:
         return np.nan, np.nan
-    risk_sets = RiskSets(test)
-    ((variance,),), (slope,) = (
-        fit_cox(risk_sets, column).covariance,
-        fit_submodel(risk_sets, column).coefficients,
-    )
+    fitted = fit_submodel(RiskSets(test), column)
+    slope, variance = fitted.coefficients[0], fitted.covariance[0, 0]
     # Without a pair in the wrong order, or without one in the right order, the slope runs off to infinity.
     return (slope, np.sqrt(variance)) if 0 < variance * column.var() < 1e4 else (np.nan, np.nan)
 

@@ -15,8 +15,8 @@ _REWEIGHTINGS = 3
 def clinical_model(posterior: Posterior) -> pd.DataFrame:
     """Each mandatory covariate's `beta` and its `sd` in the model without features."""
     clinical = posterior.clinical
-    beta = fit_submodel(clinical.risk_sets, clinical.covariates, clinical.offset, clinical.ridge).coefficients
-    columns = {"beta": beta, "sd": np.sqrt(np.diag(clinical.covariance))}
+    fitted = fit_submodel(clinical.risk_sets, clinical.covariates, clinical.offset, clinical.ridge)
+    columns = {"beta": fitted.coefficients, "sd": np.sqrt(np.diag(fitted.covariance))}
     return pd.DataFrame(columns, posterior.study.recipe.covariates.index)
 
 

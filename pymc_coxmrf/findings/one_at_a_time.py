@@ -9,10 +9,13 @@ from pymc_coxmrf.findings.blocks import blocks
 from pymc_coxmrf.findings.clinical import ClinicalModel, weak_ridge
 from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood, fit_cox
 from pymc_coxmrf.findings.skewed_curve import SkewedCurve
+from pymc_coxmrf.findings.submodel import fit_submodel, heavily_tied
 
 _MOST_STEPS = 8
 # A last step of under 0.05 standard errors is taken on trust, which leaves an error of its square.
 _SETTLED = 0.05**2
+# Half the χ² at a p-value of 0.05.
+_NOTABLE_GAIN = 1.92
 
 
 def fit_each(clinical: ClinicalModel, columns: Floats) -> pd.DataFrame:
@@ -25,6 +28,8 @@ def fit_each(clinical: ClinicalModel, columns: Floats) -> pd.DataFrame:
     found = np.zeros((columns.shape[1], len(names)))
     for block in blocks(columns.shape[1], len(clinical.outcome)):
         found[block] = _fit_block(clinical, np.ascontiguousarray(columns[clinical.outcome.subject, block]))
+    if heavily_tied(clinical.risk_sets):
+        _refit_with_exact_ties(clinical, columns, found)
     fits = pd.DataFrame(found, columns=names)
     return fits.assign(p_value=chdtrc(1, 2 * fits.pop("gain").clip(lower=0)))
 
@@ -95,3 +100,15 @@ def _fit_one(clinical: ClinicalModel, column: Floats, ridge: float, start: Float
     second, third = at.own_derivatives(columns @ covariance[:, -1:] / covariance[-1, -1])
     gain = at.log_likelihood - ridges @ beta**2 / 2 - start
     return [beta[-1], second[0], third[0] / max(second[0], 1e-300), ridge, float(gain)]
+
+
+def _refit_with_exact_ties(clinical: ClinicalModel, columns: Floats, found: Floats) -> None:
+    """Efron's approximation then shrinks strong effects, and what it leaves of a covariate's confounds."""
+    risk_sets, offset = clinical.risk_sets, clinical.offset
+    null = fit_submodel(risk_sets, clinical.covariates, offset, clinical.ridge).log_likelihood
+    for j in np.flatnonzero(found[:, -1] > _NOTABLE_GAIN):
+        *_, skew, ridge, _ = found[j]
+        both = np.column_stack([clinical.covariates, columns[clinical.outcome.subject, j]])
+        fitted = fit_submodel(risk_sets, both, offset, np.append(clinical.ridge, ridge))
+        information = max(1 / fitted.covariance[-1, -1] - ridge, 1e-12)
+        found[j] = fitted.coefficients[-1], information, skew, ridge, fitted.log_likelihood - null

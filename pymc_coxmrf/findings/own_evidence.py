@@ -15,6 +15,7 @@ from pymc_coxmrf.findings.clinical import centre_within
 from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood
 from pymc_coxmrf.findings.posterior import Posterior
 from pymc_coxmrf.findings.skewed_curve import SkewedCurve
+from pymc_coxmrf.findings.submodel import information_kept
 from pymc_coxmrf.mrf.ladder import Prior, in_parts
 
 _FLAT_VARIANCE = 100.0
@@ -28,7 +29,7 @@ def own_evidence(posterior: Posterior) -> dict[str, Floats]:
     if posterior.slab is None:
         raise InputError("The coefficients' prior is no spike and slab.")
     features, clinical = posterior.study.features, posterior.clinical
-    expected = posterior.likelihoods.expected.mean(axis=1)
+    expected = posterior.expected
     at = PartialLikelihood(clinical.risk_sets, posterior.likelihoods.predictor.mean(axis=1))
     variances = np.einsum("ij,ij->j", posterior.beta, posterior.beta, dtype=float) / len(posterior.beta)
     shared = _shared_information(posterior, at, variances)
@@ -42,6 +43,7 @@ def own_evidence(posterior: Posterior) -> dict[str, Floats]:
     skew = third / raw * (information / raw) ** 2
     # The information is that at the posterior mean, and the slope is a mean over the draws. Both move to 0.
     information *= np.exp(-np.clip(skew * posterior.mean_beta, -_REACH, _REACH))
+    information *= information_kept(at)
     score = clinical.total_by_patient(clinical.outcome.event - expected) @ features
     for block in blocks(len(score), len(draws := posterior.beta[posterior.sample])):
         falls = draws[:, block] * exprel(np.clip(skew[block] * draws[:, block], -_REACH, _REACH))

@@ -13,6 +13,7 @@ from pymc_coxmrf.findings.clinical import ClinicalModel
 from pymc_coxmrf.findings.left_out import left_out_shifts
 from pymc_coxmrf.findings.one_at_a_time import fit_each
 from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood
+from pymc_coxmrf.findings.submodel import expected_events
 from pymc_coxmrf.study.study import Study
 
 # Means over this many draws are within 5% of a posterior SD.
@@ -99,7 +100,7 @@ class Posterior:
     @cached_property
     def left_out_risk(self) -> Floats:
         """`omics_risk`, as it would be if each patient in turn had been left out."""
-        draws, expected = self.beta[self.sample], self.likelihoods.expected.mean(axis=1)
+        draws, expected = self.beta[self.sample], self.expected
         return self.omics_risk + left_out_shifts(self.clinical, self.study.features, draws, expected)
 
     def predictors(self, draws: slice) -> Floats:
@@ -113,6 +114,11 @@ class Posterior:
         """The partial likelihood at each log hazard of the `sample`, as columns."""
         hazards = self.predictors(self.sample) if self.latent is None else self.latent[self.sample]
         return PartialLikelihood(self.clinical.risk_sets, np.ascontiguousarray(hazards.T))
+
+    @cached_property
+    def expected(self) -> Floats:
+        """Each row's posterior mean number of events."""
+        return expected_events(self.likelihoods)
 
     @cached_property
     def mean_predictor(self) -> Floats:

@@ -9,10 +9,12 @@ import numpy as np
 from scipy import optimize, special
 
 from pymc_coxmrf._typing import Floats, Ints
-from pymc_coxmrf.findings.partial_likelihood import fit_cox
+from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood, fit_cox
 from pymc_coxmrf.findings.risk_sets import RiskSets
 
 _MOST_STEPS, _TOLERANCE, _LARGEST_LOG = 200, 1e-9, 100
+# Efron's approximation holds until a typical event ties with this share of its risk set.
+_HEAVY_TIES, _DIFFERENCE = 0.1, 1e-3
 
 
 class Submodel(NamedTuple):
@@ -20,6 +22,9 @@ class Submodel(NamedTuple):
     coefficients: Floats
     # The baseline's increment at each of the risk sets' times, for a predictor of 0.
     hazard: Floats
+    covariance: Floats
+    # Less the ridge's penalty.
+    log_likelihood: float
 
     def survival(self, predictor: Floats, strata: Ints, times: Floats) -> Floats:
         """Patients × times."""
@@ -43,8 +48,36 @@ def fit_submodel(
 
     if len(start) and len(risk_sets.times) < len(risk_sets.events):
         steps = optimize.minimize(loss, steps, jac=True, method="L-BFGS-B", options={"ftol": 1e-13}).x
+        if heavily_tied(risk_sets):
+            curvature = optimize.approx_fprime(steps, lambda at: loss(at)[1], _DIFFERENCE)
+            covariance = axes @ np.linalg.pinv(np.atleast_2d(curvature), hermitian=True) @ axes.T
     beta = start + axes @ steps
-    return Submodel(risk_sets, beta, _profile(risk_sets, columns @ beta + offset)[2])
+    height, _, hazard = _profile(risk_sets, columns @ beta + offset)
+    return Submodel(risk_sets, beta, hazard, covariance, height - np.sum(ridge * beta**2) / 2)
+
+
+def heavily_tied(risk_sets: RiskSets) -> bool:
+    _, first, events = np.unique(risk_sets.slot, return_index=True, return_counts=True)
+    at_risk = risk_sets.sum(np.ones(len(risk_sets.outcome)))[first]
+    return bool(events @ ((events - 1) / at_risk) > _HEAVY_TIES * events.sum())
+
+
+def expected_events(likelihoods: PartialLikelihood) -> Floats:
+    """Each row's, on average over the columns of predictors. Events less these are the mean gradient."""
+    risk_sets = likelihoods.risk_sets
+    if not heavily_tied(risk_sets):
+        return np.asarray(likelihoods.expected.mean(axis=1))
+    residuals = [_profile(risk_sets, predictor)[1] for predictor in likelihoods.predictor.T]
+    return np.asarray(risk_sets.outcome.event - np.mean(residuals, axis=0))
+
+
+def information_kept(at: PartialLikelihood) -> float:
+    """The share of Efron's information that there really is, along a direction like any other."""
+    if not heavily_tied(at.risk_sets):
+        return 1.0
+    direction = np.sin(np.arange(len(at.predictor)) ** 2.0)
+    before, after = (_profile(at.risk_sets, at.predictor + step * direction)[1] for step in (0, _DIFFERENCE))
+    return float(direction @ (before - after) / _DIFFERENCE / at.own_information(direction[:, None])[0])
 
 
 def _profile(risk_sets: RiskSets, predictor: Floats) -> tuple[float, Floats, Floats]:
