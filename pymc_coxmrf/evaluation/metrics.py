@@ -83,10 +83,7 @@ def calibration_slope(test: Outcome, log_hazard: Floats) -> tuple[float, float]:
 
 def _masses(test: Outcome) -> tuple[Floats, KaplanMeier]:
     """The share of the population for which each patient's event stands, and the curve that is left."""
-    curve = KaplanMeier.of(test)
-    # If the first to enter die before the others arrive, the curve would end there and leave those no weight.
-    kept = (curve.events < curve.at_risk) | (curve.times > test.start.max(initial=0)) | ~test.start.any()
-    curve = KaplanMeier(curve.times[kept], curve.at_risk[kept], curve.events[kept])
+    curve = KaplanMeier.bridged(test)
     each = np.append(curve.steps[:-1] / curve.at_risk, 0)[np.searchsorted(curve.times, test.stop)]
     return each * (test.cause > 0) * np.isin(test.stop, curve.times), curve
 
@@ -141,7 +138,7 @@ def _ratio(part: Floats | float, whole: Floats | float) -> Floats:
 
 
 def _observed_survival(group: Outcome, time: float) -> tuple[float, float, float]:
-    curve = KaplanMeier.of(group)
+    curve = KaplanMeier.bridged(group)
     observed = float(curve.at(time))
     if observed > 0 and time > group.stop.max():
         return np.nan, np.nan, np.nan

@@ -15,7 +15,7 @@ KAPLAN_MEIER, MANDATORY_COX = "Kaplan–Meier", "Mandatory Cox"
 
 
 def kaplan_meier(training: Outcome, patients: int, times: Floats) -> Forecast:
-    curve = KaplanMeier.of(training).at(times)
+    curve = KaplanMeier.bridged(training).at(times)
     return Forecast(np.zeros(patients), np.zeros(patients), np.tile(curve, (patients, 1)))
 
 

@@ -23,6 +23,16 @@ class KaplanMeier(NamedTuple):
         times, events = np.unique(outcome.stop[outcome.cause > 0], return_counts=True)
         return cls(times, number_at_risk(outcome, times), events)
 
+    @classmethod
+    def bridged(cls, outcome: Outcome) -> "KaplanMeier":
+        """Without the events that leave nobody at risk while others are still to enter.
+
+        If the first to enter die before the others arrive, the plain curve falls to 0 and ignores the rest.
+        """
+        times, at_risk, events = cls.of(outcome)
+        kept = (events < at_risk) | (times > outcome.start.max(initial=0)) | ~outcome.start.any()
+        return cls(times[kept], at_risk[kept], events[kept])
+
     @property
     def steps(self) -> Floats:
         """The curve before the first event time, and after each."""

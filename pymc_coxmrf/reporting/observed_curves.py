@@ -31,7 +31,7 @@ def draw_groups(
         colours = [colours[rank] for rank in np.argsort(np.argsort(excess))]
     keys: dict[str, Artist] = {}
     for name, part, colour in zip(group.categories, parts, colours, strict=True):
-        curve, censored = KaplanMeier.of(part), np.unique(part.stop[part.cause == 0])
+        curve, censored = KaplanMeier.bridged(part), np.unique(part.stop[part.cause == 0])
         times = np.array([0, *curve.times, part.stop.max()])
         size = f"{counted(len(part), 'patient')}, {counted(part.event.sum(), 'event')}"
         (keys[f"{style.label(name)} ({size})"],) = ax.step(

@@ -9,7 +9,7 @@ from sksurv import metrics as oracle
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
-from pymc_coxmrf.evaluation import metrics
+from pymc_coxmrf.evaluation import metrics, references
 from pymc_coxmrf.study.outcome import Outcome
 from tests.evaluation import naive
 
@@ -146,3 +146,9 @@ def test_harrells_c_counts_pairs_within_risk_sets(rows):
 def test_an_early_lone_death_does_not_take_all_the_weight():
     test = Outcome.of(np.array([1.0, 3, 5]), np.ones(3, bool), np.array([0.5, 2, 2]))
     assert_allclose(metrics.brier(test, np.array([[0], [0.2], [0.6]]), np.array([4.0])), (0.04 + 0.16) / 2)
+
+
+def test_an_early_lone_death_ends_neither_the_observed_nor_the_reference_curve():
+    test = Outcome.of(np.array([1.0, 3, 5]), np.ones(3, bool), np.array([0.5, 2, 2]))
+    assert_allclose(metrics.calibration(test, np.full(3, 0.5), 4.0)["observed"], 0.5)
+    assert_allclose(references.kaplan_meier(test, 1, np.array([4.0])).survival, 0.5)
