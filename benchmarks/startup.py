@@ -19,6 +19,9 @@ def main():
         caches = {
             "NUMBA_CACHE_DIR": f"{folder}/numba",
             "PYTENSOR_FLAGS": f"base_compiledir={folder}/pytensor",
+            # As after pip install, Python's own bytecode is kept.
+            "PYTHONPYCACHEPREFIX": f"{folder}/python",
+            "PYTHONDONTWRITEBYTECODE": "",
         }
         script = "import pymc_coxmrf as cm; cm.fit('cohort.csv', time='time', event='event', random_seed=1)"
         fit = [COMMAND, "fit", "cohort.csv", "--time", "time", "--event", "event", "--seed", "1", "--out"]
@@ -27,6 +30,7 @@ def main():
             "The first coxmrf fit, n = p = 200": [*fit, "first"],
             "A later one, with its report": [*fit, "later"],
             "The same through cm.fit": [sys.executable, "-c", script],
+            "Importing PyMC alone": [sys.executable, "-c", "import pymc"],
         }
         header("Command", "Seconds")
         for name, command in commands.items():

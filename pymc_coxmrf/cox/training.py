@@ -30,7 +30,7 @@ def summarise_training(structure: Structure, posterior: xr.Dataset) -> TrainingS
     )
     pinned, widths, totals = pin(likelihood), study.grid.cuts - study.grid.lower, np.zeros(len(hazards))
     coefficients = {name: flat(posterior[name]) for name in matrices}
-    for block in blocks(len(hazards), min(len(study.time), 400)):
+    for block in blocks(len(hazards), max(400, len(study.time) // 50)):
         predictors = np.zeros((len(hazards[block]), len(study.time)))
         for name, matrix in matrices.items():
             predictors += coefficients[name][block].astype(float) @ matrix.T

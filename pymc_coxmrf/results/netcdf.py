@@ -39,10 +39,13 @@ def write_tree(path: FilePath, tree: xr.DataTree) -> None:
 
 
 def _packing(values: xr.DataArray) -> dict[str, Any]:
-    """Indicators are nearly all zeros, and so are the last bits of rounded draws. Others do not compress."""
+    """Of the draws, only indicators and rounded coefficients compress. Tables of features do, if long."""
     packed = {"zlib": True, "complevel": 1}
     if values.dtype == np.float32 and values.sizes.get("feature", 0) > VERY_MANY_FEATURES:
         return packed | {"shuffle": True, "chunksizes": (*[1] * (values.ndim - 1), values.shape[-1])}
+    if "draw" not in values.dims and values.size > VERY_MANY_FEATURES and values.dtype.kind != "O":
+        # HDF5 compresses text only if it has a fixed width.
+        return packed | ({"dtype": "S1"} if values.dtype.kind == "U" else {})
     return packed if values.dtype == np.int8 and values.ndim else {}
 
 

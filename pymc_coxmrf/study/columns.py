@@ -18,11 +18,12 @@ MIN_WORD_LETTERS = 4
 MAX_LEVELS = 50
 STAGE = r"(?i)\d(?:[a-e]\d?|s|is|mi|\+)"
 # Working on a few columns at a time keeps the temporary arrays small.
-BLOCK_COLUMNS = 1024
+BLOCK_COLUMNS, BLOCK_CELLS = 1024, 2_000_000
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str], source: str) -> None:
-    missing = [name for name in names if name not in frame.columns]
+    present = set(frame.columns.tolist())
+    missing = [name for name in names if name not in present]
     if not missing:
         return
     if missing[0] in frame.index:
@@ -65,9 +66,10 @@ def as_floats(frame: pd.DataFrame | pd.Series) -> Floats:
 def numeric_blocks(frame: pd.DataFrame, labels: pd.Index) -> Iterator[tuple[pd.Index, Floats]]:
     """Those of the columns that hold numbers, a few at a time."""
     numeric = np.array([dtype.kind in NUMERIC_KINDS for dtype in frame.dtypes], dtype=bool)
-    positions = np.flatnonzero(numeric & frame.columns.isin(labels))
-    for start in range(0, len(positions), BLOCK_COLUMNS):
-        block = frame.iloc[:, positions[start : start + BLOCK_COLUMNS]]
+    positions = np.flatnonzero(numeric & (labels.unique().get_indexer(frame.columns) >= 0))
+    width = min(BLOCK_COLUMNS, 1 + BLOCK_CELLS // (1 + len(frame)))
+    for start in range(0, len(positions), width):
+        block = frame.iloc[:, positions[start : start + width]]
         yield block.columns, as_floats(block)
 
 

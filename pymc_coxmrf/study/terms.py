@@ -15,6 +15,7 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.wording import counted, listed, source_name
 from pymc_coxmrf.study import taming
 from pymc_coxmrf.study.columns import (
+    BLOCK_CELLS,
     BLOCK_COLUMNS,
     NUMERIC_KINDS,
     as_floats,
@@ -103,8 +104,9 @@ def raw_blocks(terms: pd.DataFrame, tables: Tables, levels: Levels) -> Iterator[
         frame = tables[layer]
         require_columns(frame, terms["label"].iloc[positions].unique().tolist(), source_name(layer))
         numeric = np.array([dtype.kind in NUMERIC_KINDS for dtype in frame.dtypes], dtype=bool)
-        for start in range(0, len(positions), BLOCK_COLUMNS):
-            block = positions[start : start + BLOCK_COLUMNS]
+        width = min(BLOCK_COLUMNS, 1 + BLOCK_CELLS // (1 + len(frame)))
+        for start in range(0, len(positions), width):
+            block = positions[start : start + width]
             yield block, _raw_values(terms.iloc[block], frame, numeric, layer, levels)
 
 

@@ -1,11 +1,12 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 
 import pymc_coxmrf as cm
-from tests.problems import OUTCOME, QUIET, table
+from tests.problems import OUTCOME, QUIET, cohort, table
 
 
 def test_a_loaded_fit_gives_the_same_answers(fit, frame, tmp_path):
@@ -82,3 +83,17 @@ def test_files_of_every_format_give_the_answers_that_they_gave(path, tmp_path):
         fit.markers()
     cm.report(fit, tmp_path / "report.html")
     assert "TP53" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_fit_of_very_many_features_is_packed_without_loss(tmp_path, monkeypatch):
+    for name in ("sampling.trace.MANY", "sampling.trace.VERY_MANY", "results.netcdf.VERY_MANY"):
+        monkeypatch.setattr(f"pymc_coxmrf.{name}_FEATURES", 10)
+    wide = cohort(np.zeros(300), 30).rename(columns={"x0": "TGF-β"})
+    fit = cm.fit(wide, **OUTCOME, **QUIET, draws=100, tune=20)
+    fit.save(tmp_path / "fit.nc")
+    loaded = cm.load(tmp_path / "fit.nc")
+    beta = loaded.idata.posterior["beta"]
+    np.testing.assert_array_equal(beta, fit.idata.posterior["beta"])
+    assert beta.encoding["zlib"]
+    pd.testing.assert_frame_equal(loaded.context.recipe.features, fit.context.recipe.features)
+    pd.testing.assert_frame_equal(loaded.summary(), fit.summary())

@@ -98,6 +98,8 @@ def tidy_column(column: pd.Series) -> pd.Series:
 
 def as_label(value: object) -> str:
     """An ID or a category as text, the same whether it was stored as 7, 7.0, " 7" or "7.0"."""
+    if type(value) is str and value.isascii() and (value.isidentifier() or value.isalnum()):
+        return value
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     # An accented letter may be typed as one character or as two.

@@ -33,7 +33,8 @@ MIN_DISTINCT_SHARE = 0.8
 
 def is_named(pattern: re.Pattern[str], name: object) -> bool:
     """Whether the name fits, ignoring case, spaces and punctuation."""
-    return bool(pattern.fullmatch(re.sub(r"[\W_]", "", str(name).lower())))
+    text = str(name).lower()
+    return bool(pattern.fullmatch(text if text.isalnum() else re.sub(r"[\W_]", "", text)))
 
 
 def find_column(frame: pd.DataFrame, *patterns: re.Pattern[str]) -> pd.Series | None:
