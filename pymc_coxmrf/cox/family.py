@@ -1,5 +1,6 @@
 """What is particular to a fit of the Cox-MRF model."""
 
+import numpy as np
 import xarray as xr
 
 from pymc_coxmrf.cox.subset import with_subset
@@ -25,12 +26,28 @@ class CoxMRF(Family):
             )
 
     def describe_priors(self) -> list[str]:
-        if not (scales := self.structure.inputs("beta")):
-            return self.baseline_in_words()
-        spike = f"SD {self.in_words(scales['tau'])}" if "tau" in scales else "a point mass"
-        heavy = len(self.structure.fixed(scales["slab_widths"])) > 1
-        slab = f"{'heavy-tailed slab of scale' if heavy else 'slab SD'} {self.in_words(scales['slab'])}"
-        return [f"Coefficients: spike {spike}, {slab}.", *self.baseline_in_words()]
+        inputs, fixed, sentences = self.structure.inputs, self.structure.fixed, []
+        if scales := inputs("beta"):
+            spike = f"SD {self.in_words(scales['tau'])}" if "tau" in scales else "a point mass"
+            slab = f"slab SD {self.in_words(scales['slab'])}"
+            if len(widths := fixed(scales["slab_widths"])) > 1:
+                parts = zip(widths, fixed(scales["slab_weights"]), strict=True)
+                slab += f" times {', '.join(f'{width:g} ({weight:.0%})' for width, weight in parts)}"
+            indicators = (
+                "; twice those for having against not having" if np.any(fixed(scales["unit"]) != 1) else ""
+            )
+            sentences.append(f"Coefficients: spike {spike}, {slab}{indicators}.")
+        if spike_prior := inputs("tau"):
+            absent = 1 - fixed(spike_prior["tau_weights"])[-1]
+            chance = f", or with probability {absent:.2f} a twentieth of that" if absent else ""
+            sentences.append(
+                f"Spike's SD: half-normal of scale {self.in_words(spike_prior['tau_scale'])}{chance}."
+            )
+        if mandatory := inputs("mandatory"):
+            sentences.append(
+                f"Mandatory coefficients: normal, SD {self.in_words(mandatory['mandatory_sd'])}."
+            )
+        return sentences + self.baseline_in_words()
 
     def summarise(self, posterior: xr.Dataset, seed: int) -> TrainingSummary:
         return summarise_training(self.structure, posterior)

@@ -3,19 +3,19 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pytensor
 
 from pymc_coxmrf.baseline.gamma_process import GammaProcess
 from pymc_coxmrf.baseline.grouped_cox import GroupedCox
-from pymc_coxmrf.cox.coefficients import MANDATORY_SD, Mandatory, SpikeScale, SpikeSlab
+from pymc_coxmrf.cox.coefficients import Mandatory, SpikeScale, SpikeSlab
 from pymc_coxmrf.cox.priors import (
     BACKGROUND_SD,
-    INDICATOR_SD,
     SLAB_OVER_SPIKE,
     SLAB_SD,
     Priors,
     chance_of_no_background,
+    mandatory_sds,
+    per_indicator,
 )
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.mrf.declaration import declare_indicators
@@ -34,18 +34,12 @@ def declare(study: Study, priors: Priors, offset: Any = None) -> None:
         gamma = declare_indicators(study, priors.a, priors.b, priors.expected_features, priors.b_between)
         terms.append(features @ _coefficients(gamma, priors, study))
     if study.covariates.size:
-        usual = (INDICATOR_SD * _per_indicator(study.recipe.covariates)).fillna(MANDATORY_SD)
-        sd = usual if priors.mandatory_sd is None else priors.mandatory_sd
+        sd = mandatory_sds(study) if priors.mandatory_sd is None else priors.mandatory_sd
         terms.append(study.covariates @ Mandatory("mandatory", sd))
     if offset is not None:
         terms.append(as_parameter("offset", offset(study) if callable(offset) else offset, dims="patient"))
     h = GammaProcess("h", study, priors.a0, eta=priors.eta, kappa=priors.kappa)
     GroupedCox("outcome", sum(terms[1:], terms[0]), h, study)
-
-
-def _per_indicator(terms: pd.DataFrame) -> pd.Series:
-    """The coefficient of an indicator whose log hazard ratio is 1; NaN for other terms."""
-    return terms["scale"] / terms["gap"]
 
 
 def _coefficients(gamma: Tensor, priors: Priors, study: Study) -> Tensor:
@@ -57,7 +51,7 @@ def _coefficients(gamma: Tensor, priors: Priors, study: Study) -> Tensor:
     usual_slab, slab_sd = slab_sd is None, SLAB_SD if slab_sd is None else slab_sd
     usual_spike = tau is None or (is_number(tau) and not np.any(tau))
     # Every indicator is treated as one that half of the patients have. Given SDs are per SD of the feature.
-    unit = (2 * _per_indicator(study.recipe.features)).fillna(1.0) if usual_slab and usual_spike else 1.0
+    unit = (2 * per_indicator(study.recipe.features)).fillna(1.0) if usual_slab and usual_spike else 1.0
     if tau is None:
         as_parameter("slab_sd", slab_sd if is_number(slab_sd) else SLAB_SD, above=0, dims="feature")
         limit = (np.min(slab_sd) if is_number(slab_sd) else SLAB_SD) / SLAB_OVER_SPIKE

@@ -4,16 +4,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.study.study import Study
 
 SLAB_SD = 0.5
 BACKGROUND_SD = 1.0
 # A learned spike stays this many times narrower than the slab, or γ would change its meaning.
 SLAB_OVER_SPIKE = 8.0
-# The prior SD of a mandatory indicator's log hazard ratio: a level without events stays within reason.
-INDICATOR_SD = 4.0
+# Mandatory coefficients' prior SDs: per SD, and for having against not having. Wider ones would decide the
+# answer wherever a few events happen to be in perfect order.
+_MEASUREMENT_SD, _INDICATOR_SD = 3.0, 4.0
 _PATIENTS_COMPARED, _FRAILTY_LIKE, _SUREST_ABSENCE = 300, 20, 0.95
 
 
@@ -45,7 +48,8 @@ class Priors:
         The weight of the baseline's gamma process, and its mean eta·t^kappa. Any of them asks for the paper's
         likelihood in place of Cox's own.
     mandatory_sd
-        The prior SD of the mandatory coefficients; by default 10 per SD, or 4 for having against not having.
+        The prior SD of the mandatory coefficients; by default 3 per SD, or 4 for having against not having,
+        and wider for covariates that overlap.
     """
 
     expected_features: float | None = None
@@ -90,3 +94,16 @@ def chance_of_no_background(features: Floats) -> float:
     products = some @ some.T
     likeness = np.mean(products[np.triu_indices(len(some), 1)] ** 2) / np.mean(products.diagonal()) ** 2
     return round(min(1 / (1 + likeness * (patients / _FRAILTY_LIKE) ** 2), _SUREST_ABSENCE), 2)
+
+
+def per_indicator(terms: pd.DataFrame) -> pd.Series:
+    """The coefficient of an indicator whose log hazard ratio is 1; NaN for other terms."""
+    return terms["scale"] / terms["gap"]
+
+
+def mandatory_sds(study: Study) -> pd.Series:
+    """Covariates that overlap, such as age and its square, need large coefficients for ordinary effects."""
+    inflation = np.linalg.pinv(np.atleast_2d(np.corrcoef(study.covariates.T)), hermitian=True).diagonal()
+    return (_INDICATOR_SD * per_indicator(study.recipe.covariates)).fillna(_MEASUREMENT_SD) * np.sqrt(
+        inflation
+    )

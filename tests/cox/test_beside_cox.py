@@ -74,6 +74,15 @@ def test_noise_features_hardly_inflate_a_mandatory_covariate():
     assert np.mean(found) == pytest.approx(np.mean([cox(frame) for frame in frames]), rel=0.06)
 
 
+def test_covariates_that_overlap_are_not_shrunk():
+    rng = np.random.default_rng(1)
+    age = rng.uniform(40, 80, 300)
+    frame = pd.DataFrame({"age": age, "square": age**2, **outcomes(rng, ((age - 60) / 15) ** 2)})
+    found = fit(frame, mandatory=["age", "square"], draws=2000).mandatory_summary()
+    error = np.log(found["clinical_hr_upper"] / found["clinical_hr"]) / 1.96
+    assert (np.log(found["hazard_ratio"] / found["clinical_hr"]).abs() < 0.15 * error).all()
+
+
 def test_a_level_without_events_says_next_to_nothing():
     frame = cohort([0.8, 0, 0], 300).assign(carrier=0)
     frame.loc[frame[frame["event"] == 0].sort_values("time").index[5:11], "carrier"] = 1
