@@ -63,6 +63,7 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="K",
         help="How many features the signature has (10), or their names.",
     )
+    add("--figures", action="store_true", help="Also save the report's figures as PDF files for a journal.")
     add_prior_check_flags(fit)
 
     example = "results/fit.nc new.csv --times 12 60 --out new"

@@ -11,9 +11,11 @@ from pymc_coxmrf.cli.flags import given_options
 from pymc_coxmrf.cli.model import model_options
 from pymc_coxmrf.cli.output import check_room, claim_folder, save_somewhere, write_frames
 from pymc_coxmrf.cli.prior_checks import CHECK_FILES, candidate_graphs, write_prior_checks
+from pymc_coxmrf.cli.report import FIGURES, write_report
 from pymc_coxmrf.cli.tables import given_table
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.options.sampling import SamplingOptions
+from pymc_coxmrf.reporting.figures import remove_figures
 from pymc_coxmrf.results.copies import require_features
 from pymc_coxmrf.results.fit import load_fit
 from pymc_coxmrf.results.gene_sets import members_of, named_sets
@@ -60,8 +62,11 @@ def run(arguments: Namespace) -> None:
     check_room(arguments.out, draws * len(recipe.features))
     sampling["checkpoint"] = saved if arguments.checkpoint else None
     result = _resume(load_fit(saved), model, sampling) if arguments.resume else cm.sample(model, **sampling)
-    write_fit(result, arguments.out, table, options["layers"], sets, signature)
-    write_prior_checks(arguments, result, graphs)
+    write_fit(result, arguments.out, table, options["layers"], sets, signature, figures=arguments.figures)
+    if arguments.compare_graphs is not None or arguments.sensitivity:
+        # These can take long, so the report was written once before them.
+        write_prior_checks(arguments, result, graphs)
+        write_report(result, arguments.out, table, options["layers"], figures=arguments.figures)
 
 
 def sampling_options(arguments: Namespace) -> dict[str, Any]:
@@ -87,8 +92,9 @@ def _findings(
     result: "cm.Fit", sets: dict[str, list[str]] | None, size: int | list[str], folder: Path
 ) -> dict[str, pd.DataFrame]:
     """Those that the model has. Files of an earlier run would not belong to this one."""
-    for stale in ["signature.nc", *(f"{name}.csv" for name in _FINDINGS)]:
+    for stale in ["signature.nc", *CHECK_FILES, *(f"{name}.csv" for name in _FINDINGS)]:
         (folder / stale).unlink(missing_ok=True)
+    remove_figures(folder / FIGURES)
     names = [
         name
         for name in ("omics_signal", "markers", "credible_sets", "checks")
@@ -115,6 +121,8 @@ def write_fit(
     layers: dict[str, Any] | None = None,
     sets: dict[str, list[str]] | None = None,
     signature: int | list[str] = 10,
+    *,
+    figures: bool = False,
 ) -> None:
     try:
         findings = _findings(result, sets, signature, folder)
@@ -124,7 +132,7 @@ def write_fit(
     frames = findings | {"summary": result.summary(), "mandatory": result.mandatory_summary()}
     subsets = result.subsets() if "pip" in frames["summary"] else pd.DataFrame({"features": []})
     write_frames(frames | {"subsets": subsets.assign(features=subsets["features"].map("; ".join))}, folder)
-    cm.report(result, folder / "report.html", table=table, layers=layers)
+    write_report(result, folder, table, layers, figures=figures)
     # Last, so that a closed pipe costs no files.
     print(result, end="\n\n")
     if result.context.settings["interrupted"]:

@@ -47,8 +47,6 @@ def candidate_graphs(arguments: Namespace, study: "Study") -> dict[str, Any] | N
 
 
 def write_prior_checks(arguments: Namespace, fit: "cm.Fit", graphs: dict[str, Any] | None) -> None:
-    for stale in CHECK_FILES:
-        (arguments.out / stale).unlink(missing_ok=True)
     if arguments.compare_graphs is not None:
         table = cm.compare_graphs(fit, graphs)
         moves = {name: table[name].map(_in_words) for name in ("raises", "lowers")}

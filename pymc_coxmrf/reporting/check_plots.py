@@ -19,9 +19,18 @@ def traced(fit: Fit) -> list[str]:
 
 
 def trace(fit: Fit, *, ax: Axes | Sequence[Axes] | None = None) -> list[Axes]:
-    """Each chain's model size, if there are indicators, and its log-likelihood. `ax` has one axes for each.
+    """Each chain's model size, if there are indicators, and its log-likelihood. Long chains are thinned.
 
-    A chain of more than 1,000 draws is thinned.
+    Parameters
+    ----------
+    fit
+        The fitted model.
+    ax
+        One axes for each quantity; by default those of a new figure.
+
+    Returns
+    -------
+    list of matplotlib.axes.Axes
     """
     # Here, so that the report, which brings its own figures, never chooses a backend.
     import matplotlib.pyplot as plt
@@ -29,7 +38,7 @@ def trace(fit: Fit, *, ax: Axes | Sequence[Axes] | None = None) -> list[Axes]:
     names = traced(fit)
     if ax is None:
         _, ax = plt.subplots(
-            len(names), figsize=(style.WIDTH, style.HEIGHT), sharex=True, layout="constrained"
+            len(names), figsize=style.fitted((style.WIDTH, style.HEIGHT)), sharex=True, layout="constrained"
         )
     panels = [style.axes(panel) for panel in np.ravel(np.asarray(ax, dtype=object))]
     if len(panels) != len(names):
@@ -47,7 +56,21 @@ def trace(fit: Fit, *, ax: Axes | Sequence[Axes] | None = None) -> list[Axes]:
 
 
 def phase_diagram(fit: Fit, b: Iterable[float] | None = None, *, ax: Axes | None = None) -> Axes:
-    """The prior's model size against the graph's strength b. The fit's own b should lie before any leap."""
+    """The prior's model size against the graph's strength b. The fit's own b should lie before any leap.
+
+    Parameters
+    ----------
+    fit
+        The fitted model.
+    b
+        The strengths to simulate; by default a range around the fit's.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     sizes = fit.phase_diagram(b).sort_index()
     assert fit.context.prior is not None
     ax = style.axes(ax)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.reporting import style
@@ -15,12 +15,27 @@ from pymc_coxmrf.results.summary import CLINICAL, IF_INCLUDED
 
 INCLUSION_ROWS, FOREST_ROWS = 20, 10
 _LARGEST_RATIO = 1e100
+# A narrower axis may hold only one of 0.5, 1 and 2.
+_FEWEST_DECADES = 0.7
 
 
 def inclusion(fit: Fit, features: Features = None, *, ax: Axes | None = None) -> Axes:
     """Each feature's inclusion probability before the data (a ring) and after them (a dot).
 
-    `features` is a number of the likeliest, or a list of names. A last row spans the PIPs of all the others.
+    A last row spans the PIPs of all the others.
+
+    Parameters
+    ----------
+    fit
+        The fitted model.
+    features
+        A number of the likeliest, or names.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
     """
     summary = summary_of(fit)
     if "pip" not in summary or summary.empty:
@@ -31,7 +46,9 @@ def inclusion(fit: Fit, features: Features = None, *, ax: Axes | None = None) ->
     rows, colours = np.arange(len(shown)), style.sign_colours(shown["beta_mean"])
     ax.hlines(rows, shown["prior_pip"].fillna(0), shown["pip"], colors=colours, linewidth=1.2)
     # Wider than the dot, so that it shows when the data have changed nothing.
-    (prior,) = ax.plot(shown["prior_pip"], rows, "o", color=style.GREY, ms=9.5, mfc="white", gid="prior")
+    (prior,) = ax.plot(
+        shown["prior_pip"], rows, "o", color=style.GREY, ms=9.5 * style.type_scale(), mfc="white", gid="prior"
+    )
     ax.scatter(shown["pip"], rows, c=colours, zorder=3, gid="pip")
     names = list(shown.index)
     if len(others):
@@ -51,8 +68,24 @@ def forest(
     """Hazard ratios with credible intervals: the leading features, then the mandatory covariates.
 
     A feature's is that if it is included, with a hollow dot unless it is selected, and a * if its neighbours
-    carry it. A diamond marks a covariate's in the model without features. `per` is "unit", as in
-    `fit.summary()`, or "sd".
+    carry it. A diamond marks a covariate's in the model without features.
+
+    Parameters
+    ----------
+    fit
+        The fitted model.
+    features
+        A number of the likeliest, or names.
+    per
+        "unit", as in `fit.summary()`, or "sd".
+    level
+        The probability of the intervals.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
     """
     ratios = forest_table(fit, features, per=per, level=level)
     if ratios.empty:
@@ -130,8 +163,10 @@ def draw_ratios(
 def plain_log_ticks(ax: Axes) -> None:
     """0.5, 1, 2 rather than powers of ten."""
     decades = np.ptp(np.log10(ax.get_xlim()))
-    if decades < 3:
-        # With too few ticks in view, this locator falls back on evenly spaced ones.
+    if decades < _FEWEST_DECADES:
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5]))
+        ax.xaxis.set_minor_locator(NullLocator())
+    elif decades < 3:
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())

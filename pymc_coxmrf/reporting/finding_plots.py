@@ -16,11 +16,24 @@ from pymc_coxmrf.results.gene_sets import GeneSets
 from pymc_coxmrf.results.overview import SIGNIFICANT, p_in_words
 from pymc_coxmrf.results.signature import Signature
 
-_NAMED_PROGRAMMES, _MOST_SETS = 6, 20
+# Without blue and red, which elsewhere mean a lower and a higher hazard.
+_PROGRAMME_COLOURS, _MOST_SETS = style.PALETTE[2:], 20
 
 
 def omics_signal(fit: Fit, *, ax: Axes | None = None) -> Axes:
-    """The SD of each layer's part of the log hazard. A dot is hollow where the test finds no signal."""
+    """The SD of each layer's part of the log hazard. A dot is hollow where the test finds no signal.
+
+    Parameters
+    ----------
+    fit
+        The fitted model.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     signal = fit.omics_signal()
     ax, rows = style.axes(ax, style.size_for_rows(len(signal) + 2)), np.arange(len(signal))
     colours = np.where(signal["p_value"] <= SIGNIFICANT, style.INK, style.GREY)
@@ -34,20 +47,45 @@ def omics_signal(fit: Fit, *, ax: Axes | None = None) -> Axes:
 
 
 def markers(fit: Fit, *, ax: Axes | None = None) -> Axes:
-    """A volcano plot of each feature on its own, with the leading programmes in colour."""
+    """A volcano plot of each feature on its own, with the leading programmes in colour.
+
+    Parameters
+    ----------
+    fit
+        The fitted model.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     table, ax = fit.markers().dropna(subset="p_value"), style.axes(ax)
     ratio = np.exp(fit.answers.require("markers")["beta"]).loc[table.index]
     height, sizes = -np.log10(table["p_value"].clip(lower=1e-300)), table["programme"].value_counts()
-    leads = table.index[table.index.isin(sizes.index)][:_NAMED_PROGRAMMES]
-    colours = table["programme"].map(dict(zip(leads, style.PALETTE, strict=False)))
+    leads = table.index[table.index.isin(sizes.index)][: len(_PROGRAMME_COLOURS)]
+    colours = table["programme"].map(dict(zip(leads, _PROGRAMME_COLOURS, strict=False)))
     colours = colours.where(
         colours.notna(), np.where(table["programme"].notna(), style.GREY, style.LIGHT_GREY)
     )
     ax.set_xscale("log")
     ax.scatter(
-        ratio[::-1], height[::-1], s=12, c=list(colours[::-1]), linewidths=0, rasterized=True, gid="markers"
+        ratio[::-1],
+        height[::-1],
+        s=12 * style.type_scale() ** 2,
+        c=list(colours[::-1]),
+        linewidths=0,
+        rasterized=True,
+        gid="markers",
     )
-    ax.scatter(ratio[leads], height[leads], s=40, c=list(colours[leads]), edgecolors=style.INK, gid="leads")
+    ax.scatter(
+        ratio[leads],
+        height[leads],
+        s=40 * style.type_scale() ** 2,
+        c=list(colours[leads]),
+        edgecolors=style.INK,
+        gid="leads",
+    )
     ax.axvline(1, **style.GUIDE)
     if len(leads):
         ax.axhline(-np.log10(FALSE_DISCOVERY_RATE * sizes.sum() / len(table)), **style.GUIDE)
@@ -56,8 +94,11 @@ def markers(fit: Fit, *, ax: Axes | None = None) -> Axes:
             for lead in leads
         }
         style.legend(ax, keys, loc="upper left", bbox_to_anchor=(1, 1), title="Programme")
+    elif len(table):
+        # What the best of so many must reach.
+        ax.axhline(-np.log10(FALSE_DISCOVERY_RATE / len(table)), **style.GUIDE)
     plain_log_ticks(ax)
-    ax.set(xlabel="Hazard ratio per SD, adjusted for the mandatory covariates", ylabel="−log₁₀ p")
+    ax.set(xlabel="Hazard ratio per SD", ylabel="−log₁₀ p")
     style.note(
         ax, f"{counted(sizes.sum(), 'marker')} at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
     )
@@ -65,8 +106,26 @@ def markers(fit: Fit, *, ax: Axes | None = None) -> Axes:
 
 
 def gene_sets(fit: Fit, sets: GeneSets, *, ax: Axes | None = None) -> Axes:
-    """The hazard ratios of the sets with the most evidence. Those with a q-value above 0.05 are grey."""
-    table = fit.gene_sets(sets).dropna(subset="p_value").nsmallest(_MOST_SETS, "p_value")
+    """The hazard ratios of the sets with the most evidence. Those with a q-value above 0.05 are grey.
+
+    Parameters
+    ----------
+    fit
+        The fitted model.
+    sets
+        As for `Fit.gene_sets`.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    return draw_gene_sets(fit.gene_sets(sets), ax)
+
+
+def draw_gene_sets(table: pd.DataFrame, ax: Axes | None) -> Axes:
+    table = table.dropna(subset="p_value").nsmallest(_MOST_SETS, "p_value")
     if table.empty:
         raise InputError("The sets have no hazard ratios yet. Call fit.gene_sets(sets, training=...) first.")
     table = table.sort_values("hazard_ratio", ascending=False)
@@ -84,7 +143,19 @@ def gene_sets(fit: Fit, sets: GeneSets, *, ax: Axes | None = None) -> Axes:
 
 
 def credible_sets(fit: Fit, *, ax: Axes | None = None) -> Axes:
-    """Each set's probability before the data (a ring) and after (a dot), and its members' PIPs (ticks)."""
+    """Each set's probability before the data (a ring) and after (a dot), and its members' PIPs (ticks).
+
+    Parameters
+    ----------
+    fit
+        The fitted model.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     sets, pip = fit.credible_sets().head(_MOST_SETS), summary_of(fit)["pip"]
     ax, rows = style.axes(ax, style.size_for_rows(len(sets) + 2)), np.arange(len(sets))
     ax.set(xlim=(-0.03, 1.03), xlabel="Probability that the set holds a feature that is needed", yticks=[])
@@ -109,7 +180,19 @@ def credible_sets(fit: Fit, *, ax: Axes | None = None) -> Axes:
 
 
 def signature(signature: Signature, *, ax: Axes | None = None) -> Axes:
-    """The hazard ratios of a signature's features and mandatory covariates, each given the others."""
+    """The hazard ratios of a signature's features and mandatory covariates, each given the others.
+
+    Parameters
+    ----------
+    signature
+        From `Fit.signature`.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     table = signature.summary()
     if table.empty:
         raise InputError("This signature has no terms to draw.")

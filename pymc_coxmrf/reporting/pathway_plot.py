@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import shortest_path
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.reporting import style
 from pymc_coxmrf.reporting.ranking import summary_of
 from pymc_coxmrf.results.fit import Fit
@@ -21,21 +22,41 @@ from pymc_coxmrf.results.fit import Fit
 SIZE = 10.0, 7.0
 _LONGEST_NAME, _MOST_NAMED = 22, 5
 _FARTHEST = 4
+_PIP, _OWN = "PIP", "own hazard ratio per SD"
+_LEAST_RANGE = np.log(1.25)
 # How far a box may move, in its own heights, nearest first.
 _SHIFTS = np.array(sorted(np.linspace(-3, 3, 49), key=abs))
 
 
-def pathway(fit: Fit, *, most: int = 50, ax: Axes | None = None) -> Axes:
-    """The graph coloured by PIP and by the sign of the effect; without indicators, by the coefficient.
+def pathway(fit: Fit, *, by: str | None = None, most: int = 50, ax: Axes | None = None) -> Axes:
+    """The graph, coloured by what goes with survival. Selected features have a heavy border.
 
-    A KEGG pathway is drawn on its own coordinates, and a box of several genes shows its likeliest one. Any
-    other graph is laid out by springs, and cut to `most` features: the likeliest and their neighbours.
+    A KEGG pathway is drawn on its own coordinates, and a box of several genes shows its strongest. Any other
+    graph is laid out by springs.
+
+    Parameters
+    ----------
+    fit
+        A model with a graph.
+    by
+        "marker" colours the markers and the selected features by their own hazard ratios. "joint" colours
+        by PIP and sign, or without indicators by the coefficient; it is the default for a fit without
+        markers' tests.
+    most
+        A graph without coordinates is cut to so many features: the strongest and their neighbours.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
     """
-    context, summary = fit.context, summary_of(fit)
+    context = fit.context
     if not context.graph.nnz:
         raise InputError("This fit has no graph to draw.")
     if most < 2:
         raise InputError(f"most must be at least 2, not {most}.")
+    summary, scale = _shaded(fit, by)
     # From here on a feature's number is its rank.
     order = context.recipe.features.index.get_indexer(summary.index)
     graph, positions = context.graph[order][:, order], context.positions[order]
@@ -49,25 +70,42 @@ def pathway(fit: Fit, *, most: int = 50, ax: Axes | None = None) -> Axes:
     ax = style.axes(ax, SIZE)
     # Features in one place share a box. Boxes are numbered by the rank of their likeliest feature.
     box = pd.DataFrame(positions).groupby([0, 1], sort=False).ngroup().to_numpy()
-    ranked, font_size = summary.iloc[members], 6.5 if on_map else 9
-    layer, *other_layers = set(context.recipe.features["layer"].iloc[order[members]])
-    if not other_layers:
-        # The room goes to the genes' names, and a note names the layer.
-        ranked = ranked.rename(lambda name: name.removeprefix(f"{layer}:"))
+    ranked, font_size = summary.iloc[members], max((6.5 if on_map else 9) * style.type_scale(), 5)
+    layer, *other_layers = context.recipe.features["layer"].iloc[order[members]].value_counts().index
+    # The room goes to the genes' names, and a note names the commonest layer.
+    ranked = ranked.rename(lambda name: name.removeprefix(f"{layer}:"))
     boxes = ranked.groupby(box).head(1).assign(text=[_text(part) for _, part in ranked.groupby(box)])
     places = _make_room(ax, positions[np.unique(box, return_index=True)[1]], boxes["text"], font_size)
     _draw_edges(ax, box[np.transpose(graph[members][:, members].nonzero())], places, 0.12 if on_map else 0)
-    _draw_boxes(ax, boxes, places, font_size)
+    _draw_boxes(ax, boxes, places, font_size, scale)
     ax.margins(0.01)
     ax.yaxis.set_inverted(True)
     ax.set_axis_off()
     notes = _left_out(summary, members, linked)
-    if layer and not other_layers:
-        notes.append(f"Layer: {style.label(layer)}.")
+    if layer:
+        notes.append(f"Layer: {style.label(layer)}{', unless another is named' * bool(other_layers)}.")
     if any(text.endswith("*") for text in boxes["text"]):
-        notes.append("* marks a box that also holds less likely features.")
-    style.note(ax, "\n".join(notes))
+        notes.append("* marks a box that also holds weaker features.")
+    if scale == _OWN:
+        notes.append("White: not a marker." if boxes["shade"].any() else "None of these is a marker.")
+    style.note(ax, "\n".join(" ".join(notes[line : line + 2]) for line in range(0, len(notes), 2)))
     return ax
+
+
+def _shaded(fit: Fit, by: str | None) -> tuple[pd.DataFrame, str]:
+    """The summary, strongest first, with each feature's `shade`; and what that measures."""
+    summary = summary_of(fit)
+    if by not in (None, "marker", "joint"):
+        raise InputError(f"by must be 'marker' or 'joint', not {by!r}.")
+    if by == "joint" or (by is None and fit.answers.get("markers") is None):
+        if "pip" in summary:
+            return summary.assign(shade=summary["pip"] * np.sign(summary["beta_mean"])), _PIP
+        return summary.assign(shade=summary["beta_mean"]), "hazard ratio per SD"
+    own = fit.answers.require("markers").loc[summary.index]
+    selected = summary.get("selected", pd.Series(False, summary.index))
+    shade = own["beta"].where(selected | (own["q_value"] <= FALSE_DISCOVERY_RATE), 0).fillna(0)
+    order = np.lexsort([own["p_value"], ~selected])
+    return summary.assign(shade=shade).iloc[order], _OWN
 
 
 def _likeliest_with_neighbours(graph: csr_array, linked: Ints, most: int) -> Ints:
@@ -123,10 +161,10 @@ def _draw_edges(ax: Axes, pairs: Ints, places: Floats, bend: float) -> None:
     )
 
 
-def _draw_boxes(ax: Axes, ranked: pd.DataFrame, places: Floats, font_size: float) -> None:
+def _draw_boxes(ax: Axes, ranked: pd.DataFrame, places: Floats, font_size: float, meaning: str) -> None:
     has_pip = "pip" in ranked
-    values = (ranked["pip"] * np.sign(ranked["beta_mean"]) if has_pip else ranked["beta_mean"]).to_numpy()
-    strongest = 1 if has_pip else abs(values).max()
+    values = ranked["shade"].to_numpy()
+    strongest = 1 if meaning == _PIP else max(abs(values).max(), _LEAST_RANGE)
     scale = ScalarMappable(CenteredNorm(halfrange=strongest), style.DIVERGING)
     selected = ranked["selected"].to_numpy() if has_pip else np.zeros(len(ranked), bool)
     # The likeliest are drawn last, on top.
@@ -149,9 +187,9 @@ def _draw_boxes(ax: Axes, ranked: pd.DataFrame, places: Floats, font_size: float
             },
         )
     bar = ax.figure.colorbar(scale, ax=ax, location="bottom", shrink=0.4, aspect=30, fraction=0.04, pad=0.01)
-    bar.set_label(f"lower hazard  ←  {'PIP' if has_pip else 'log hazard ratio per SD'}  →  higher hazard")
-    if has_pip:
-        bar.set_ticks([-1, -0.5, 0, 0.5, 1], labels=["1", "0.5", "0", "0.5", "1"])
+    bar.set_label(f"lower hazard  ←  {meaning}  →  higher hazard")
+    ticks = np.linspace(-strongest, strongest, 5)
+    bar.set_ticks(list(ticks), labels=[f"{abs(x) if meaning == _PIP else np.exp(x):.2g}" for x in ticks])
 
 
 def _left_out(summary: pd.DataFrame, members: Ints, linked: Bools) -> list[str]:

@@ -3,6 +3,7 @@
 from pymc_coxmrf.reporting.check_plots import phase_diagram, trace
 from pymc_coxmrf.reporting.feature_plots import forest, inclusion
 from pymc_coxmrf.reporting.finding_plots import credible_sets, gene_sets, markers, omics_signal, signature
+from pymc_coxmrf.reporting.marker_plot import leading_markers
 from pymc_coxmrf.reporting.pathway_plot import pathway
 from pymc_coxmrf.reporting.patient_plots import heatmap, risk_groups, survival
 from pymc_coxmrf.reporting.prior_plots import graph_evidence, sensitivity
@@ -15,6 +16,7 @@ from pymc_coxmrf.reporting.split_plots import (
     signature_size,
     stability,
 )
+from pymc_coxmrf.reporting.style import journal_style
 
 __all__ = [
     "brier",
@@ -26,6 +28,8 @@ __all__ = [
     "graph_evidence",
     "heatmap",
     "inclusion",
+    "journal_style",
+    "leading_markers",
     "markers",
     "martingale",
     "model_size",

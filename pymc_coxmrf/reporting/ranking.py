@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import pandas as pd
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.results.fit import Fit
+from pymc_coxmrf.results.gene_sets import RATIOS
 
 type Features = int | str | Iterable[str] | None
 
-_MOST_ROWS = 40
+_MOST_ROWS, _MARKER_ROWS = 40, 10
 # A summary of 20,000 features takes a second, and every plot starts from one.
 _summaries: WeakKeyDictionary[Fit, pd.DataFrame] = WeakKeyDictionary()
 
@@ -35,3 +38,29 @@ def leading(ranked: pd.DataFrame, features: Features, fewest: int) -> pd.DataFra
     if unknown := [name for name in names if name not in ranked.index]:
         raise InputError(f"These are not among the selectable features: {listed(unknown)}.")
     return ranked.loc[names]
+
+
+def leading_markers(fit: Fit, features: Features = None) -> pd.DataFrame:
+    """Rows of `fit.markers()`, per SD unless the feature is an indicator, with each programme's size.
+
+    By default the selected markers and each layer's best come first, and then each programme's best, or
+    hundreds of transcripts that rise and fall together would hide a mutation.
+    """
+    table, terms = fit.markers(), fit.context.recipe.features
+    sizes = table["programme"].value_counts()
+    if features is None:
+        found = table[table["q_value"] <= FALSE_DISCOVERY_RATE]
+        best = found.groupby(terms["layer"]).head(1).index
+        order = np.lexsort([~found.index.isin(sizes.index), ~(found["pip"] > 0.5), ~found.index.isin(best)])
+        shown = found.iloc[np.sort(order[:_MARKER_ROWS])]
+    else:
+        shown = leading(table, features, _MARKER_ROWS)
+    terms = terms.reindex(shown.index)
+    is_level = shown["unit"].str.startswith("against")
+    is_binary = (terms["gap"] == 1) & (terms["low"] == 0) & (terms["high"] == 1)
+    scale = fit.answers.require("markers")["scale"][shown.index].mask(is_level | is_binary, 1)
+    return shown.assign(
+        **shown[RATIOS].pow(scale, axis=0),
+        unit=shown["unit"].where(is_level, np.where(is_binary, "yes against no", "per SD")),
+        programme_size=shown["programme"].map(sizes),
+    )

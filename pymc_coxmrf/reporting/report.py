@@ -1,69 +1,143 @@
 """One self-contained HTML file that tells what a fit found. Its wording is in templates/."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
 
+import numpy as np
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.evaluation.evaluation import Evaluation
+from pymc_coxmrf.evaluation.scores import Scores
 from pymc_coxmrf.io.paths import as_path, replace_file
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import counted
-from pymc_coxmrf.reporting.figures import draw_figures
-from pymc_coxmrf.reporting.ranking import summary_of
+from pymc_coxmrf.reporting.cells import cell
+from pymc_coxmrf.reporting.contents import Contents
+from pymc_coxmrf.reporting.figures import TITLES, draw_figures, save_figures
 from pymc_coxmrf.results import display, numbers
 from pymc_coxmrf.results.assumptions import describe_checks
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.netcdf import check_destination
-from pymc_coxmrf.results.overview import signal_sentence
+from pymc_coxmrf.results.overview import p_in_words
+from pymc_coxmrf.results.signature import Signature
 from pymc_coxmrf.sampling import diagnostics
 
 MOST_ROWS, MOST_FINDINGS = 1000, 25
-_SUBSETS = 5
+_PAST_TENSE = re.compile(r"(?:In '.*?', )?(?=(?:\w+ed|Took|took|Kept|Left|Held|Read|Split) )")
 
 
 def report(
-    fit: Fit, path: FilePath, *, table: Table | None = None, layers: Mapping[str, Table] | None = None
+    fit: Fit,
+    path: FilePath,
+    *,
+    table: Table | None = None,
+    layers: Mapping[str, Table] | None = None,
+    gene_sets: pd.DataFrame | None = None,
+    signature: Signature | None = None,
+    evaluation: Evaluation | Scores | None = None,
+    graphs: pd.DataFrame | None = None,
+    sensitivity: pd.DataFrame | None = None,
+    figures: FilePath | None = None,
 ) -> None:
-    """Write the findings, figures, diagnostics and methods to one HTML file that works offline.
+    """Write the findings, figures, checks and methods to one HTML file that works offline.
 
-    With `table`, and `layers` if the fit has any, those patients' survival curves and heat map are added.
-    The curves are by predicted risk only if the fit has seen none of the patients.
+    Parameters
+    ----------
+    fit
+        The fitted model.
+    path
+        The file.
+    table, layers
+        Patients whose survival curves and heat map to add. The curves are by predicted risk only if the fit
+        has seen none of them.
+    gene_sets
+        From `fit.gene_sets`.
+    signature
+        From `fit.signature`; by default that of ten features, if the fit found anything.
+    evaluation
+        From `cm.evaluate` with the fit's options, or from `cm.score` of this fit on new patients.
+    graphs, sensitivity
+        From `cm.compare_graphs` and `cm.prior_sensitivity`.
+    figures
+        A folder in which to save each figure as a PDF file too, at a journal's column width.
+
+    Examples
+    --------
+    >>> cm.report(fit, "report.html", gene_sets=fit.gene_sets("hallmarks.gmt"), evaluation=evaluation)
     """
     check_destination(path)
     if table is None and layers:
         raise InputError("layers need the table that holds the patients' outcomes: pass table= too.")
-    context, posterior = fit.context, fit.idata["posterior"].to_dataset()
-    summary, mandatory = summary_of(fit), fit.mandatory_summary()
-    has_pip = "pip" in summary
-    clear_of_one = (summary["hr_lower"] > 1) | (summary["hr_upper"] < 1)
+    _check_results(fit, gene_sets, signature, evaluation, graphs, sensitivity)
+    patients = None if table is None else fit.context.recipe.observe(table, layers)
+    contents = Contents(fit, patients, gene_sets, signature, evaluation, graphs, sensitivity)
+    posterior = fit.idata["posterior"].to_dataset()
     page = _templates().get_template("report.html")
     text = page.render(
-        context=context,
-        settings=context.settings,
+        it=contents,
+        fit=fit,
+        context=fit.context,
+        recipe=fit.context.recipe,
         sizes=posterior.sizes,
-        has_pip=has_pip,
-        summary=summary,
-        found=summary[summary["selected"] if has_pip else clear_of_one],
-        mandatory=mandatory,
-        subsets=fit.subsets(_SUBSETS) if context.model == "g-prior" else None,
-        warnings=fit.warnings,
-        converged=fit.converged,
-        notes=display.notes(context, posterior, fit.diagnostics),
-        assumptions=describe_checks(fit.answers.get("checks")),
-        signal=signal_sentence(fit),
-        figures=draw_figures(fit, None if table is None else context.recipe.observe(table, layers)),
-        largest_r_hat=diagnostics.LARGEST_R_HAT,
-        smallest_ess=diagnostics.SMALLEST_ESS,
+        notes=display.notes(fit.context, posterior, fit.diagnostics),
+        assumptions=describe_checks(contents.checks),
+        figures=draw_figures(contents),
+        titles=TITLES,
+        limits=diagnostics,
         most_rows=MOST_ROWS,
         most_findings=MOST_FINDINGS,
     )
     try:
         replace_file(as_path(path), text.encode())
+        if figures is not None:
+            save_figures(contents, as_path(figures))
     except OSError as error:
         raise InputError(f"{error.strerror}.") from error
 
 
+def _check_results(
+    fit: Fit, gene_sets: object, signature: object, evaluation: object, graphs: object, sensitivity: object
+) -> None:
+    kinds = [
+        ("gene_sets", gene_sets, "fit.gene_sets", "q_value" in getattr(gene_sets, "columns", ())),
+        ("signature", signature, "fit.signature", isinstance(signature, Signature)),
+        ("evaluation", evaluation, "cm.evaluate or cm.score", isinstance(evaluation, Evaluation | Scores)),
+        ("graphs", graphs, "cm.compare_graphs", "log_bayes_factor" in getattr(graphs, "columns", ())),
+        ("sensitivity", sensitivity, "cm.prior_sensitivity", isinstance(sensitivity, pd.DataFrame)),
+    ]
+    for name, value, source, is_right in kinds:
+        if value is not None and not is_right:
+            raise InputError(f"{name}= takes the result of {source}, not this {type(value).__name__}.")
+    if isinstance(evaluation, Evaluation):
+        size = len(evaluation.outcomes), int(evaluation.outcomes["event"].sum())
+        if size != (fit.context.patients, fit.context.events):
+            raise InputError(
+                f"The evaluation is of another cohort: {size[0]:,} patients with {size[1]:,} events, where "
+                f"the fit has {fit.context.patients:,} with {fit.context.events:,}."
+            )
+
+
+def _in_prose(names: Iterable[object], most: int = 5, last: str = "and") -> str:
+    """For example "a, b and c"."""
+    words = list(map(str, names))
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} others"]
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _as_authors(sentence: str) -> str:
+    """The account's "Dropped 3 patients" as a paper has it."""
+    if not (found := _PAST_TENSE.match(sentence)):
+        return sentence
+    start, rest = found.group(), sentence[found.end() :]
+    return f"{start}{'we' if start else 'We'} {rest[0].lower()}{rest[1:]}"
+
+
+@cache
 def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("pymc_coxmrf.reporting"),
@@ -72,6 +146,15 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"counted": counted, "number": numbers.number, "probability": numbers.probability}
-    environment.globals |= {"ratio": numbers.ratio, "ratio_digits": numbers.ratio_digits}
+    environment.filters |= {
+        "as_authors": _as_authors,
+        "counted": counted,
+        "exp": np.exp,
+        "in_prose": _in_prose,
+        "number": numbers.number,
+        "p_in_words": p_in_words,
+        "probability": numbers.probability,
+        "thousands": "{:,}".format,
+    }
+    environment.globals |= {"cell": cell, "ratio": numbers.ratio}
     return environment

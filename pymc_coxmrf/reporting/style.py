@@ -1,6 +1,8 @@
 """What the plots have in common: colours, axes and labels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import matplotlib as mpl
@@ -11,6 +13,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
+from pymc_coxmrf.errors import InputError
+
 # Hues from the Okabe–Ito palette, which stay apart under the common kinds of colour blindness.
 BLUE, RED, GREY, LIGHT_GREY, INK = "#0072b2", "#d55e00", "#767676", "#d0d0d0", "#222222"
 PALETTE = (BLUE, RED, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
@@ -18,6 +22,58 @@ DIVERGING = LinearSegmentedColormap.from_list("blue_to_red", [BLUE, "#f7f7f7", R
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--", "zorder": 0}
 WIDTH, HEIGHT = 7.0, 4.2
 _LONGEST_LABEL = 32
+# Millimetres.
+ONE_COLUMN, TWO_COLUMNS, _NARROWEST, _WIDEST = 85, 174, 70, 300
+_PRINT_SCALE = 0.7
+_FOR_PRINT: dict[Any, Any] = {
+    "font.size": 10 * _PRINT_SCALE,
+    "lines.linewidth": 1.0,
+    "lines.markersize": 6 * _PRINT_SCALE,
+    "axes.linewidth": 0.6,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 600,
+    "savefig.bbox": "standard",
+    # Journals refuse Type 3 fonts, and typesetters want text that they can edit.
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "svg.fonttype": "none",
+}
+_column_inches: ContextVar[float | None] = ContextVar("column_inches", default=None)
+
+
+@contextmanager
+def journal_style(width: float = ONE_COLUMN) -> Iterator[None]:
+    """Within this block, new plots have a journal's column width and 7-point type. Save them in it too.
+
+    Parameters
+    ----------
+    width
+        In millimetres: 85 suits one column, and 174 two.
+
+    Examples
+    --------
+    >>> with cm.plots.journal_style(85):
+    ...     cm.plots.forest(fit).figure.savefig("forest.pdf")
+    """
+    if not _NARROWEST <= width <= _WIDEST:
+        raise InputError(f"width must be in millimetres, from {_NARROWEST} to {_WIDEST}, not {width}.")
+    token = _column_inches.set(width / 25.4)
+    try:
+        with mpl.rc_context(_FOR_PRINT | {"figure.figsize": fitted((WIDTH, HEIGHT))}):
+            yield
+    finally:
+        _column_inches.reset(token)
+
+
+def fitted(size: tuple[float, float]) -> tuple[float, float]:
+    """The size, or that for print. Heights follow the type, so that rows stay as close."""
+    width = _column_inches.get()
+    return size if width is None else (width, _PRINT_SCALE * size[1])
+
+
+def type_scale() -> float:
+    """For sizes in points, which were chosen beside 10-point type."""
+    return float(mpl.rcParams["font.size"]) / 10
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (WIDTH, HEIGHT)) -> Axes:
@@ -26,7 +82,7 @@ def axes(ax: Axes | None, size: tuple[float, float] = (WIDTH, HEIGHT)) -> Axes:
         # Here, so that the report, which brings its own figures, never chooses a backend.
         import matplotlib.pyplot as plt
 
-        _, ax = plt.subplots(figsize=size, layout="constrained")
+        _, ax = plt.subplots(figsize=fitted(size), layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -59,7 +115,7 @@ def beside_rows(ax: Axes, texts: Iterable[str]) -> None:
 
 def note(ax: Axes, text: str, lines_below: int = 0) -> None:
     """A caveat that stays with the picture when it is copied. It clears so many lines of a legend."""
-    ax.set_title(text, loc="left", fontsize="small", color=GREY, pad=6 + 13 * lines_below)
+    ax.set_title(text, loc="left", fontsize="small", color=GREY, pad=(6 + 13 * lines_below) * type_scale())
 
 
 def sign_colours(effects: ArrayLike) -> list[str]:

@@ -11,6 +11,7 @@ from sksurv.nonparametric import kaplan_meier_estimator
 
 import pymc_coxmrf as cm
 from pymc_coxmrf.reporting import style
+from pymc_coxmrf.results.answers import Answers
 from tests.reporting.conftest import ODD, OF_SPLITS
 from tests.reporting.drawn import part, parts, row_names, varied, without_indicators
 
@@ -20,7 +21,7 @@ def scores(fit, frame):
     return cm.score(fit, frame, training=frame)
 
 
-@pytest.mark.parametrize("name", sorted(set(cm.plots.__all__) - {"trace", *OF_SPLITS}))
+@pytest.mark.parametrize("name", sorted(set(cm.plots.__all__) - {"trace", "journal_style", *OF_SPLITS}))
 def test_draws_on_the_axes_given_whatever_the_names(name, fit, frame, scores):
     special = {"survival": [fit, frame], "heatmap": [fit, frame], "gene_sets": [fit, {ODD: ["x0"]}]}
     special["signature"] = [fit.signature(3)]
@@ -95,11 +96,20 @@ def test_pathway_moves_crowded_boxes_apart(fit):
 
 def test_pathway_colours_by_sign_and_says_what_it_leaves_out(fit):
     graph = csr_array(([1.0] * 6, ([0, 2, 2, 3, 3, 4], [2, 0, 3, 2, 4, 3])), shape=(30, 30))
-    ax = cm.plots.pathway(varied(fit, graph=graph), most=2)
+    ax = cm.plots.pathway(varied(fit, graph=graph), by="joint", most=2)
     boxes = {text.get_text(): text.get_bbox_patch() for text in ax.texts}
     assert set(boxes) == {"x0", "x2"}
     assert to_hex(boxes["x0"].get_facecolor()) == style.RED
-    assert ax.get_title("left").startswith("Showing 2 of the 4 linked features.\nSelected but not drawn: =")
+    assert ax.get_title("left").startswith("Showing 2 of the 4 linked features. Selected but not drawn: =")
+
+
+def test_pathway_colours_a_marker_that_is_not_needed_and_leaves_the_rest_white(fit):
+    own = fit.answers.known["markers"].assign(q_value=1.0)
+    own.loc[["x2", "x3"], ["beta", "q_value"]] = [[-3.0, 0.01], [3.0, 0.2]]
+    ax = cm.plots.pathway(replace(fit, answers=Answers(None, fit.answers.known | {"markers": own})))
+    colours = {text.get_text(): to_hex(text.get_bbox_patch().get_facecolor()) for text in ax.texts}
+    assert fit.summary().loc["x2", "pip"] < 0.2
+    assert (colours["x2"], colours["x3"]) == (style.BLUE, "#f7f7f7")
 
 
 def test_survival_is_the_mean_of_each_groups_predictions_over_its_kaplan_meier(fit, frame):

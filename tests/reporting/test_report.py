@@ -1,18 +1,22 @@
 import csv
+import re
 from base64 import b64decode
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from defusedxml.ElementTree import fromstring
-from scipy.sparse import csr_array
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.reporting import report
+from pymc_coxmrf.reporting import figures, report
+from pymc_coxmrf.reporting.contents import Contents
 from pymc_coxmrf.reporting.spreadsheets import write_csv
 from pymc_coxmrf.results import numbers
+from tests.problems import OUTCOME, QUIET, cohort
 from tests.reporting.conftest import ODD
-from tests.reporting.drawn import varied, without_indicators
+from tests.reporting.drawn import part, row_names, varied, without_indicators
 
 
 def written(fit, folder, **options):
@@ -32,64 +36,210 @@ def page(fit, frame, tmp_path_factory):
 @pytest.fixture
 def text_of(tmp_path, monkeypatch):
     monkeypatch.setattr(report, "draw_figures", lambda *_: {})
-    return lambda fit: written(fit, tmp_path)
+    return lambda fit, **options: written(fit, tmp_path, **options)
 
 
-def test_findings_and_table_are_the_summarys(page, fit):
-    assert words(page, ".lead").startswith("The features add to the clinical model (p ≤ 0.001)")
-    assert page.select(".lead")[1].get_text().startswith("2 features of 30")
-    rows, summary = page.select("#all tbody tr"), fit.summary()
-    assert [row.th.get_text() for row in rows] == list(summary.index)
-    columns = ["pip", "pip_mcse", "prior_pip", "bayes_factor", "hazard_ratio", "beta_mean"]
-    values = [float(cell["data-value"]) for row in rows for cell in row.select("td")]
-    assert values == pytest.approx(summary[columns].to_numpy().ravel(), rel=1e-5)
-    # Every draw includes the first feature, so its Bayes factor is only a bound.
-    assert [rows[row].select("td")[3].get_text()[0] == ">" for row in (0, -1)] == [True, False]
+def numbers_in(page, selector):
+    rows = page.select(f"{selector} tbody tr")
+    return {
+        row.th.get_text(): [float(cell["data-value"]) for cell in row.select("[data-value]")] for row in rows
+    }
+
+
+def text_in(url):
+    return " ".join(fromstring(b64decode(url.partition(",")[2])).itertext())
+
+
+def test_the_sections_follow_the_readers_questions(page):
+    assert [section["id"] for section in page.select("section")] == [
+        *["brief", "signal", "prognostic", "needed", "signature", "held-out", "graph", "assumptions"],
+        *["computation", "data", "methods", "all"],
+    ]
+
+
+def test_the_first_screen_tells_what_was_simulated(page):
+    brief = words(page, "#brief")
+    assert brief.startswith("The features say more about the outcome than age_days alone (p ≤ 0.001).")
+    assert "The clearest is x0: higher values go with a higher rate of events." in brief
+    assert "2 features are more likely than not to be needed" in brief
+    assert "has not been measured" in brief
+    assert [figure["id"] for figure in page.select("#brief figure")] == ["leading_markers"]
+
+
+def test_markers_are_shown_per_sd(page, fit, frame):
+    expected = fit.markers().loc["x0", "hazard_ratio"] ** frame["x0"].std()
+    assert numbers_in(page, "#prognostic")["x0"][0] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_mutation_is_shown_as_present_against_absent():
+    frame = cohort([1.2, 0, 0], 150).assign(x0=lambda frame: (frame["x0"] > 1).astype(int))
+    fit = cm.fit(frame, **OUTCOME, draws=50, **QUIET)
+    ax = cm.plots.leading_markers(fit, ["x0"])
+    assert row_names(ax) == ["x0 †"]
+    assert part(ax, "ratio").get_offsets()[0, 0] == pytest.approx(fit.markers().loc["x0", "hazard_ratio"])
+
+
+def test_the_table_holds_every_features_numbers(page, fit):
+    expected = fit.markers()[["hazard_ratio", "q_value"]].join(
+        fit.summary()[["pip", "pip_mcse", "hr_if_included"]]
+    )
+    assert numbers_in(page, "#all") == {
+        name: pytest.approx(list(row), rel=1e-5) for name, row in expected.iterrows()
+    }
+
+
+def test_noise_gets_no_findings_and_no_signature(tmp_path):
+    page = written(cm.fit(cohort([0] * 30, 150), **OUTCOME, draws=100, **QUIET), tmp_path)
+    assert words(page, "#brief").startswith("There is no evidence that the features go with the outcome")
+    assert "no feature stands out from chance" in words(page, "#brief")
+    assert "No signature is offered" in words(page, "#signature")
+    assert {figure["id"] for figure in page.select("figure")} == {"markers", "inclusion", "trace"}
 
 
 def test_it_is_self_contained(page):
-    figures = {figure["id"] for figure in page.select("figure")}
-    assert figures == {"inclusion", "forest", "pathway", "survival", "heatmap", "trace", "phase"}
+    assert sorted(figure["id"] for figure in page.select("figure")) == [
+        *["forest", "heatmap", "inclusion", "leading_markers", "markers", "pathway", "survival", "trace"]
+    ]
     assert all(tag["src"].startswith("data:") for tag in page.select("[src]"))
     assert all(page.select_one(tag["href"]) for tag in page.select("[href]"))
+    ids = [tag["id"] for tag in page.select("[id]")]
+    assert len(ids) == len(set(ids))
 
 
 def test_only_new_patients_are_split_by_risk(page, fit, frame):
-    def text_in(url):
-        return " ".join(fromstring(b64decode(url.partition(",")[2])).itertext())
-
     assert "All (200 patients" in text_in(page.select_one("#survival img")["src"])
-    new = fit.context.recipe.observe(frame.add_prefix("new", axis=0), None)
-    images = report.draw_figures(fit, new)
-    assert "survival" not in images
-    assert "High risk (100 patients" in text_in(images["risk_groups"])
+    new = Contents(fit, fit.context.recipe.observe(frame.add_prefix("new", axis=0), None))
+    (drawing,) = (one for one in figures._of_patients(new) if one.name != "heatmap")
+    assert drawing.name == "new_patients"
+    assert b"High risk (100 patients" in drawing.as_bytes(format="svg")
 
 
-def test_names_stay_text_in_the_page_and_its_figures(page):
-    assert ODD in [cell.get_text() for cell in page.select("#findings tbody th")]
-    picture = fromstring(b64decode(page.select_one("#forest img")["src"].partition(",")[2]))
-    assert ODD in picture.itertext()
+def test_names_stay_text_in_the_page_and_its_figures(page, fit, text_of):
+    assert ODD in numbers_in(page, "#needed")
+    assert ODD in words(page, "#brief")
+    assert ODD in text_in(page.select_one("#forest img")["src"])
+    script = "<script>alert(1)</script>"
+    page = text_of(varied(fit, account=(f"Dropped {script}.",)))
+    assert f"We dropped {script}." in words(page, "#methods")
+    assert len(page.select("script")) == 1
+
+
+def test_results_that_are_given_are_shown(fit, text_of):
+    graphs = pd.DataFrame({"log_bayes_factor": [0.5, 4.0], "mcse": 0.1, "reliable": True}, ["a", ODD])
+    page = text_of(
+        fit,
+        gene_sets=fit.gene_sets({ODD: ["x0"]}),
+        signature=fit.signature(2),
+        graphs=graphs,
+        sensitivity=pd.DataFrame([[0.4, 0.9, 0.7]], ["x0"]),
+    )
+    assert list(numbers_in(page, "#set-table")) == [ODD]
+    assert set(numbers_in(page, "#signature")) == {"x0", ODD, "age_days"}
+    assert numbers_in(page, "#graph")[ODD] == [4, 0.1, 1]
+    assert numbers_in(page, "#sensitivity")["x0"][1:] == [0.4, 0.9]
+
+
+def test_held_out_scores_are_shown_for_the_fits_own_cohort_only(fit, frame, tmp_path):
+    options = {
+        "mandatory": "age_days",
+        "folds": 6,
+        "signature": 2,
+        **OUTCOME,
+        **QUIET,
+        "draws": 50,
+        "chains": 1,
+    }
+    evaluation = cm.evaluate(frame, **options)
+    page = written(fit, tmp_path, evaluation=evaluation)
+    own, clinical = evaluation.summary["C"][["Cox-MRF", "Mandatory Cox"]]
+    assert f"{own:.0%} of the time, against {clinical:.0%} for age_days alone" in words(page, "#brief")
+    assert "That is a gain beyond chance." in words(page, "#brief")
+    assert {"risk_groups", "stability"} < {figure["id"] for figure in page.select("#held-out figure")}
+    assert "6 splits" in words(page, "#methods")
+    with pytest.raises(cm.InputError, match="another cohort"):
+        written(varied(fit, patients=199), tmp_path, evaluation=evaluation)
+
+
+def test_scores_on_a_test_set_are_shown(fit, frame, text_of):
+    scores = cm.score(fit, frame[:80], training=frame)
+    page = text_of(fit, evaluation=scores)
+    assert "a test set of 80 patients" in words(page, "#held-out")
+    assert numbers_in(page, "#held-out")["Cox-MRF"][0] == pytest.approx(scores.summary["C"].iloc[0], rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["gene_sets", "signature", "evaluation", "graphs", "sensitivity"])
+def test_other_things_than_results_are_refused(name, fit, tmp_path):
+    with pytest.raises(cm.InputError, match=f"{name}= takes the result of"):
+        written(fit, tmp_path, **{name: "sets.gmt"})
+
+
+def test_figures_are_saved_at_a_columns_width_with_real_fonts(fit, tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "_possible", figures._of_joint_model)
+    (tmp_path / "pathway.pdf").touch()
+    written(fit, tmp_path, figures=tmp_path)
+    assert sorted(path.stem for path in tmp_path.glob("*.pdf")) == ["forest", "inclusion"]
+    pdf = (tmp_path / "forest.pdf").read_bytes()
+    assert float(re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", pdf)[1]) / 72 * 25.4 == pytest.approx(85)
+    assert b"/Type3" not in pdf
+
+
+def test_the_journal_style_ends_with_its_block(fit):
+    with cm.plots.journal_style(127):
+        assert cm.plots.forest(fit).figure.get_figwidth() == pytest.approx(5)
+    assert cm.plots.forest(fit).figure.get_figwidth() == 7
+    with pytest.raises(cm.InputError, match="millimetres"), cm.plots.journal_style(3.5):
+        pass
 
 
 def test_methods_of_the_default_model(page):
     methods = words(page, "#methods")
-    for phrase in ["200 patients", "adjusted for age_days", "spike-and-slab", "Markov random", "seed: 1."]:
+    for phrase in [
+        "200 patients",
+        "adjusted for age_days",
+        "partial likelihood",
+        "spike-and-slab",
+        "Markov random",
+    ]:
         assert phrase in methods
-    assert "Lee" not in methods
+    assert "seed: 1." in methods
+    assert not any(phrase in methods for phrase in ["Lee", "prescreen", "grouped likelihood"])
 
 
-def test_methods_of_the_g_prior(fit, text_of):
-    prior = fit.context.prior._replace(graph=csr_array((30, 30)))
-    methods = words(text_of(varied(fit, model="g-prior", prior=prior)), "#methods")
+def test_methods_state_all_that_was_done_before_the_g_prior_model(text_of):
+    frame = cohort([1, *[0] * 11], 80)
+    frame = frame.assign(x1=np.exp(2 * frame["x1"]), twin=frame["x2"], x3=frame["x3"].iloc[2:])
+    fit = cm.fit_gprior(frame, **OUTCOME, mandatory="x3", prescreen=5, draws=30, **QUIET)
+    page = text_of(fit)
+    methods = words(page, "#methods")
+    for phrase in [
+        "We dropped 2 patients",
+        "We tamed 1",
+        "We merged 1",
+        "We kept the 5 of 11",
+        "used the outcome",
+    ]:
+        assert phrase in methods
     assert all(phrase in methods for phrase in ["had a g-prior", "(Lee, 2004)", "No graph informed"])
-    assert not any(phrase in methods for phrase in ["Hermansen", "spike-and-slab", "grouped"])
+    assert not any(phrase in methods for phrase in ["Hermansen", "spike-and-slab"])
+    assert len(numbers_in(page, "#all")) == 11
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parents[1].glob("results/saved/1-*.nc")), ids=lambda path: path.stem
+)
+def test_a_file_of_format_1_claims_nothing_that_it_lacks(path, text_of):
+    page = text_of(cm.load(path))
+    assert not page.select("#signal, #prognostic, #signature")
+    assert all(page.select_one(tag["href"]) for tag in page.select("[href]"))
+    assert not any(phrase in words(page, "#methods") for phrase in ["partial", "Markers", "Schoenfeld"])
+    assert "gamma process" in words(page, "#methods")
 
 
 def test_a_model_without_indicators_claims_none(fit, tmp_path):
     page = written(without_indicators(fit), tmp_path)
-    assert words(page, ".lead").endswith("excludes a hazard ratio of 1: 2 of 30.")
+    assert "2 of 30 have a 95% interval that excludes" in words(page, "#brief")
     assert {figure["id"] for figure in page.select("figure")} == {"forest", "pathway", "trace"}
-    for phrase in ["Cox-MRF", "Markov", "spike", "median probability", "averaged over models"]:
+    for phrase in ["Cox-MRF", "Markov", "spike", "median probability", "PIP"]:
         assert phrase not in words(page, "body")
 
 

@@ -10,9 +10,10 @@ function sortBy(heading) {
   const column = heading.cellIndex;
   const body = heading.closest("table").tBodies[0];
   const current = heading.getAttribute("aria-sort");
-  const ascending = current ? current === "descending" : column === 0;
-  const compare = column === 0
-    ? (a, b) => names.compare(a.cells[0].textContent, b.cells[0].textContent)
+  const isText = ![...body.rows].every((row) => "value" in row.cells[column].dataset);
+  const ascending = current ? current === "descending" : isText;
+  const compare = isText
+    ? (a, b) => names.compare(a.cells[column].textContent, b.cells[column].textContent)
     : (a, b) => numberIn(a.cells[column]) - numberIn(b.cells[column]) || 0;
   body.append(...[...body.rows].sort(ascending ? compare : (a, b) => compare(b, a)));
   for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
