@@ -18,6 +18,8 @@ from pymc_coxmrf.study.study import Study
 
 # Means over this many draws are within 5% of a posterior SD.
 _SAMPLE = 400
+# A very large cohort's posterior is narrow, and fewer draws of each row's predictor must do.
+_MOST_CELLS, _SMALLEST_SAMPLE = 10_000_000, 50
 
 
 class Slab(NamedTuple):
@@ -68,7 +70,8 @@ class Posterior:
     @property
     def sample(self) -> slice:
         """Enough of the draws for a mean."""
-        return slice(None, None, -(-len(self.beta) // _SAMPLE))
+        size = min(max(_MOST_CELLS // len(self.study.outcome), _SMALLEST_SAMPLE), _SAMPLE)
+        return slice(None, None, -(-len(self.beta) // size))
 
     @property
     def unscreened(self) -> Study:

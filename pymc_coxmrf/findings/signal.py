@@ -13,6 +13,7 @@ PERMUTATIONS = 999
 ALL = "all"
 # Residuals change places only among patients of like clinical risk, since their spread depends on it.
 _PEERS, _MOST_GROUPS = 30, 10
+_RESIDUALS_AT_ONCE = 20_000_000
 
 
 def omics_signal(posterior: Posterior) -> pd.DataFrame:
@@ -46,37 +47,44 @@ def signal_tests(clinical: ClinicalModel, features: Floats, layers: dict[str, In
     Goeman's global statistic finds many small effects, and the largest score a few large ones. The test takes
     the more extreme of them, and over all features the most extreme of any layer.
     """
-    residuals = _permuted_residuals(clinical)
-    evidence = {name: _evidence(clinical, features, columns, residuals) for name, columns in layers.items()}
+    rng, count = np.random.default_rng(0), max(_RESIDUALS_AT_ONCE // len(features), 2)
+    found: dict[str, list[Floats]] = {name: [] for name in layers}
+    for first in range(0, PERMUTATIONS + 1, count):
+        residuals = _permuted_residuals(clinical, min(count, PERMUTATIONS + 1 - first), not first, rng)
+        for name, columns in layers.items():
+            found[name].append(_statistics(clinical, features, columns, residuals))
+    evidence = {name: _evidence(np.hstack(parts)) for name, parts in found.items()}
     evidence = {ALL: np.array([*evidence.values()]).max(axis=0), **evidence}
     return pd.Series({name: np.mean(values >= values[0] - 1e-9) for name, values in evidence.items()})
 
 
-def _permuted_residuals(clinical: ClinicalModel) -> Floats:
-    """Patients × (the residuals, then their permutations), each again free of the covariates."""
+def _permuted_residuals(
+    clinical: ClinicalModel, count: int, observed: bool, rng: np.random.Generator
+) -> Floats:
+    """Patients × permutations, each again free of the covariates. The first may be the `observed` order."""
     residuals, strata = clinical.total_by_patient(clinical.likelihood.residuals), clinical.strata
-    risk, rng = clinical.mean_by_patient(clinical.likelihood.predictor), np.random.default_rng(0)
+    risk = clinical.mean_by_patient(clinical.likelihood.predictor)
     sizes = np.bincount(strata)[strata]
     place = (pd.Series(risk).groupby(strata).rank().to_numpy() - 0.5) / sizes
     within = (place * np.clip(sizes // _PEERS, 1, _MOST_GROUPS)).astype(int)
     peers = np.unique(strata * _MOST_GROUPS + within, return_inverse=True)[1]
 
-    order, permuted = np.argsort(peers, kind="stable"), np.empty((len(peers), PERMUTATIONS + 1), np.float32)
+    order, permuted = np.argsort(peers, kind="stable"), np.empty((len(peers), count), np.float32)
     spread = (np.bincount(peers, residuals**2) / np.bincount(peers))[peers] + 1e-9
     covariates = centre_within(strata, clinical.mean_by_patient(clinical.covariates), spread)
     weighted = spread[:, None] * covariates
     refit = np.linalg.pinv(covariates.T @ weighted, hermitian=True) @ covariates.T
-    for block in blocks(PERMUTATIONS + 1, len(peers)):
+    for block in blocks(count, len(peers)):
         shuffled = np.empty((len(peers), block.stop - block.start))
         shuffled[order] = residuals[np.argsort(peers + rng.random(shuffled.shape[::-1]), axis=1).T]
-        if block.start == 0:
+        if observed and block.start == 0:
             shuffled[:, 0] = residuals
         permuted[:, block] = shuffled - weighted @ (refit @ shuffled)
     return permuted  # type: ignore[return-value]
 
 
-def _evidence(clinical: ClinicalModel, features: Floats, columns: Ints, residuals: Floats) -> Floats:
-    """For each column of residuals, the rank of its more extreme statistic among the others'."""
+def _statistics(clinical: ClinicalModel, features: Floats, columns: Ints, residuals: Floats) -> Floats:
+    """Goeman's statistic and the largest score, for each column of residuals."""
     total, largest = np.zeros((2, residuals.shape[1]))
     variances, squared = np.zeros(residuals.shape[1]), residuals * residuals
     for block in blocks(len(columns), min(residuals.shape[0], 500)):
@@ -86,7 +94,11 @@ def _evidence(clinical: ClinicalModel, features: Floats, columns: Ints, residual
         squares, variance = (x @ residuals) ** 2, (x * x) @ squared
         total, variances = total + squares.sum(axis=0), variances + variance.sum(axis=0)
         largest = np.maximum(largest, (squares / (variance + 1e-9)).max(axis=0))
-    statistics = np.array([total / (variances + 1e-9), largest])
+    return np.array([total / (variances + 1e-9), largest])
+
+
+def _evidence(statistics: Floats) -> Floats:
+    """For each permutation, the rank of its more extreme statistic among the others'."""
     # Rounded, so that permutations that change nothing tie.
     statistics = np.round(statistics / (statistics.mean(axis=1, keepdims=True) + 1e-30), 4)
     distance = (statistics - 1) / (statistics.std(axis=1, keepdims=True) + 1e-9)

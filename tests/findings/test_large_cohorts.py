@@ -2,7 +2,8 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.findings import left_out, own_evidence
+from pymc_coxmrf.findings import left_out, own_evidence, signal
+from pymc_coxmrf.findings.clinical import ClinicalModel
 from pymc_coxmrf.findings.posterior import Posterior, Slab
 from tests.problems import OUTCOME, cohort
 
@@ -23,3 +24,12 @@ def test_taking_the_smallest_effects_for_noise_changes_little(monkeypatch):
     rough_information, rough_shifts = answers()
     assert_allclose(rough_information, information, rtol=0.05)
     assert 0 < np.linalg.norm(rough_shifts - shifts) < 0.15 * np.linalg.norm(shifts)
+
+
+def test_permuting_a_few_residuals_at_a_time_changes_nothing(monkeypatch):
+    study = cm.prepare(cohort([0.2, 0, 0], 100), **OUTCOME)
+    arguments = ClinicalModel(study.outcome, study.covariates), study.features, {"all": np.arange(3)}
+    whole = signal.signal_tests(*arguments)
+    monkeypatch.setattr(signal, "_RESIDUALS_AT_ONCE", 7000)
+    assert 0.001 < whole["all"] < 1
+    assert_allclose(signal.signal_tests(*arguments), whole)
