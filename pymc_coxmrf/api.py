@@ -1,9 +1,10 @@
 """From tables to a `Fit`."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import pymc as pm
 
+from pymc_coxmrf.cox.competing import add_competing
 from pymc_coxmrf.cox.model import declare
 from pymc_coxmrf.cox.priors import Priors
 from pymc_coxmrf.errors import InputError, check_counts
@@ -11,6 +12,7 @@ from pymc_coxmrf.families import choose_steps, family_of
 from pymc_coxmrf.gprior.model import GPriors
 from pymc_coxmrf.gprior.model import declare as declare_gprior
 from pymc_coxmrf.gprior.prescreen import prescreened
+from pymc_coxmrf.gprior.risks import require_plain_outcome
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.options.declaring import only, takes_options, with_defaults
@@ -23,6 +25,8 @@ from pymc_coxmrf.sampling.fingerprint import check_same_model
 from pymc_coxmrf.sampling.run import Run
 from pymc_coxmrf.study.preparing import prepare
 from pymc_coxmrf.study.study import Study
+
+_FOR_EVERY_CAUSE = ("draws", "tune", "chains", "sweeps", "cores", "progressbar", "pointwise", "mp_ctx")
 
 
 @takes_options
@@ -116,6 +120,7 @@ def build_gprior(table: Table, **options: Unpack[GPriorOptions]) -> pm.Model:
     if prescreen is None and prescreen_by is not None:
         raise InputError("prescreen_by needs prescreen, the number of features to keep.")
     study = prepare(table, **only(StudyOptions, options))
+    require_plain_outcome(study)
     if not study.features.size:
         raise InputError("The g-prior model needs at least one feature to select.")
     if prescreen is not None:
@@ -153,7 +158,9 @@ def sample(model: pm.Model | None = None, **options: Unpack[SamplingOptions]) ->
     first = draws or first_draws(family.study.recipe)
     if draws is None:
         run.settings["most_sweeps"] = LONGEST_RUN * first * run.settings["sweeps"]
-    return finish(family, run, first, checkpoint)
+    result = finish(family, run, first, checkpoint)
+    shared: Any = {name: value for name, value in options.items() if name in _FOR_EVERY_CAUSE}
+    return add_competing(result, lambda _, own, seed: sample(own, **shared, random_seed=seed), checkpoint)
 
 
 def resume(
@@ -198,7 +205,17 @@ def resume(
     if draws or not (lacking or settings["interrupted"]):
         lacking, settings["most_sweeps"] = draws or sizes["draw"], 0
     run.restore(earlier.idata, settings)
-    return finish(family, run, lacking, checkpoint)
+    result = finish(family, run, lacking, checkpoint)
+    result.competing.update(earlier.competing)
+
+    def continued(cause: str, own: pm.Model, seed: int) -> Fit:
+        shared: Any = {"cores": cores, "progressbar": progressbar}
+        if (other := earlier.competing.get(cause)) is not None:
+            return resume(other, other.model or own, draws=draws, **shared)
+        length = None if earlier.context.settings.get("most_sweeps") else run.draws
+        return sample(own, draws=length, chains=settings["chains"], random_seed=seed, **shared)
+
+    return add_competing(result, continued, checkpoint)
 
 
 def fitted_model(fit: Fit, model: pm.Model | None) -> pm.Model:

@@ -13,7 +13,7 @@ from pytensor.graph import Apply, Op
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.sampling.block import Block, symbolic_variable
-from pymc_coxmrf.sampling.parameters import Tensor
+from pymc_coxmrf.sampling.parameters import INTERPRETED, Tensor
 from pymc_coxmrf.sampling.structure import is_flat, role_of
 from pymc_coxmrf.study.study import Study
 
@@ -49,6 +49,14 @@ def entry_exposure(study: Study) -> tuple[Ints, Floats]:
     """The interval and the share of it that precede each patient's entry."""
     entry = np.zeros_like(study.time) if study.entry is None else study.entry
     return study.grid.locate(entry, study.stratum)
+
+
+def for_rows(term: Tensor, study: Study) -> Tensor:
+    """A term with a value for each patient, repeated for their rows. Any other term is left as it is."""
+    if not (study.has_rows and term.ndim == 1):
+        return term
+    length = term.type.shape[0] or int(term.shape[0].eval(mode=INTERPRETED))
+    return term[study.subject] if length == len(study.patients) else term
 
 
 def _running_hazard(study: Study, h: Tensor) -> tuple[Tensor, Tensor]:
@@ -92,7 +100,8 @@ def GroupedCox(name: str, predictor: Tensor, h: Tensor, study: Study) -> Tensor:
     name
         The observed variable's name.
     predictor
-        The log relative hazard of each of the study's patients.
+        The log relative hazard of each of the study's patients or, if they have several rows, of each row:
+        `(study.features @ beta)[study.subject] + study.covariates @ mandatory`.
     h
         The baseline's increments, usually a `GammaProcess`.
     study
@@ -101,14 +110,14 @@ def GroupedCox(name: str, predictor: Tensor, h: Tensor, study: Study) -> Tensor:
     Returns
     -------
     TensorVariable
-        Its draws are (time, event) pairs, censored at the end of follow-up.
+        Its draws are (time, event) pairs, censored at the end of follow-up, or where the next row begins.
     """
-    grid, patients = study.grid, len(study.time)
-    predictor, h = pt.as_tensor(predictor).astype("float64"), pt.as_tensor(h)
-    if predictor.type.shape not in [(patients,), (None,)]:
+    grid, rows = study.grid, len(study.time)
+    predictor, h = for_rows(pt.as_tensor(predictor).astype("float64"), study), pt.as_tensor(h)
+    if predictor.type.shape not in [(rows,), (None,)]:
         raise InputError(
-            f"The predictor has shape {predictor.type.shape}, but {patients} patients are in the study. "
-            "Build extra terms from study.table, which leaves out dropped patients."
+            f"The predictor has shape {predictor.type.shape}, but {rows} {study.row_dimension}s are in the "
+            "study. Build extra terms from study.table, which leaves out dropped patients."
         )
 
     if role_of(predictor) == "W":
@@ -116,7 +125,7 @@ def GroupedCox(name: str, predictor: Tensor, h: Tensor, study: Study) -> Tensor:
         h.tag.step_name = "gprior_step"
 
     def draw(rng: Tensor, predictor: Tensor, h: Tensor) -> Tensor:
-        rng, luck = rng.exponential(1.0, size=(patients,))
+        rng, luck = rng.exponential(1.0, size=(rows,))
         running, at_entry = _running_hazard(study, h)
         fatal, ends = at_entry + luck * pt.exp(-predictor), grid.stratum_starts[study.stratum + 1]
         event = fatal <= running[ends]
@@ -125,10 +134,13 @@ def GroupedCox(name: str, predictor: Tensor, h: Tensor, study: Study) -> Tensor:
         if not grid.grouped:
             time -= pt.as_tensor(grid.cuts - grid.lower)[k] * (running[k + 1] - fatal) / h[k]
         end = np.maximum(grid.follow_up, grid.cuts[grid.stratum_starts[1:] - 1])[study.stratum]
+        if study.has_rows:
+            end = np.where(study.outcome.is_last, end, study.time)
+            event &= time <= end
         return rng, pt.stack([pt.switch(event, time, end), event], axis=1)
 
     variable = symbolic_variable(GroupedCoxRV, draw, predictor, h)
     variable.owner.op.study, variable.owner.op.partial = study, is_flat(h)
     observed = np.column_stack([study.time, study.event])
-    dims = ("patient", "outcome_part")
+    dims = (study.row_dimension, "outcome_part")
     return pm.modelcontext(None).register_rv(variable, name, observed=observed, dims=dims)

@@ -1,5 +1,6 @@
 """`coxmrf fit`."""
 
+import re
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,7 @@ def _findings(
     result: "cm.Fit", sets: dict[str, list[str]] | None, size: int | list[str], folder: Path
 ) -> dict[str, pd.DataFrame]:
     """Those that the model has. Files of an earlier run would not belong to this one."""
+    folder.mkdir(exist_ok=True)
     for stale in ["signature.nc", *CHECK_FILES, *(f"{name}.csv" for name in _FINDINGS)]:
         (folder / stale).unlink(missing_ok=True)
     remove_figures(folder / FIGURES)
@@ -124,17 +126,24 @@ def write_fit(
     *,
     figures: bool = False,
 ) -> None:
+    folders = {folder: result}
+    for cause, other in result.competing.items():
+        folders[folder / re.sub(r"\W", "_", f"competing_{cause}")] = other
     try:
-        findings = _findings(result, sets, signature, folder)
+        findings = {place: _findings(own, sets, signature, place) for place, own in folders.items()}
     finally:
         # After the gene sets, which it then keeps, and whatever became of them.
         save_somewhere(result, folder / "fit.nc")
-    frames = findings | {"summary": result.summary(), "mandatory": result.mandatory_summary()}
-    subsets = result.subsets() if "pip" in frames["summary"] else pd.DataFrame({"features": []})
-    write_frames(frames | {"subsets": subsets.assign(features=subsets["features"].map("; ".join))}, folder)
-    write_report(result, folder, table, layers, figures=figures)
+    for place, own in folders.items():
+        frames = findings[place] | {"summary": own.summary(), "mandatory": own.mandatory_summary()}
+        subsets = own.subsets() if "pip" in frames["summary"] else pd.DataFrame({"features": []})
+        write_frames(frames | {"subsets": subsets.assign(features=subsets["features"].map("; ".join))}, place)
+        # Only a fit that holds every cause has curves.
+        whole = len(own.competing) == len(own.context.recipe.coding.competing)
+        write_report(own, place, table if whole else None, layers if whole else None, figures=figures)
     # Last, so that a closed pipe costs no files.
     print(result, end="\n\n")
-    if result.context.settings["interrupted"]:
+    unfinished = len(result.competing) < len(result.context.recipe.coding.competing)
+    if unfinished or any(own.context.settings["interrupted"] for own in folders.values()):
         # The draws are kept, but a script must not take the run for a finished one.
         raise KeyboardInterrupt

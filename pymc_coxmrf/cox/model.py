@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 import pytensor
+from pytensor.graph import Variable
 
 from pymc_coxmrf.baseline.gamma_process import GammaProcess
-from pymc_coxmrf.baseline.grouped_cox import GroupedCox
+from pymc_coxmrf.baseline.grouped_cox import GroupedCox, for_rows
 from pymc_coxmrf.cox.coefficients import Mandatory, SpikeScale, SpikeSlab
 from pymc_coxmrf.cox.priors import (
     BACKGROUND_SD,
@@ -32,14 +33,18 @@ def declare(study: Study, priors: Priors, offset: Any = None) -> None:
         # Shared rather than constant, since PyTensor hashes constants and compiles them into its functions.
         features = pytensor.shared(study.features, borrow=True, shape=study.features.shape)
         gamma = declare_indicators(study, priors.a, priors.b, priors.expected_features, priors.b_between)
-        terms.append(features @ _coefficients(gamma, priors, study))
+        terms.append(for_rows(features @ _coefficients(gamma, priors, study), study))
     if study.covariates.size:
         sd = mandatory_sds(study) if priors.mandatory_sd is None else priors.mandatory_sd
         terms.append(study.covariates @ Mandatory("mandatory", sd))
     if offset is not None:
-        terms.append(as_parameter("offset", offset(study) if callable(offset) else offset, dims="patient"))
+        offset = as_parameter("offset", offset(study) if callable(offset) else offset, dims="patient")
+        terms.append(for_rows(offset, study))
     h = GammaProcess("h", study, priors.a0, eta=priors.eta, kappa=priors.kappa)
-    GroupedCox("outcome", sum(terms[1:], terms[0]), h, study)
+    likelihood = GroupedCox("outcome", sum(terms[1:], terms[0]), h, study)
+    # Those of competing events are the same, unless they are variables of this model.
+    if not any(isinstance(value, Variable) for value in vars(priors).values()):
+        likelihood.owner.op.priors = priors
 
 
 def _coefficients(gamma: Tensor, priors: Priors, study: Study) -> Tensor:

@@ -26,6 +26,8 @@ def with_subset(family: Family, subset: Bools, sample: Callable[[pm.Model], xr.D
     given = {
         name: family.required(part) for name, part in expressions.items() if name not in ("a", "coupling")
     }
+    if "subject" in given:
+        given["beta_matrix"] = given["beta_matrix"][given["subject"]]
     features = as_rows(given.get("beta_matrix"), len(subset), rows) * np.reshape(given["unit"], (-1, 1))
     effects = (features * np.reshape(given["slab"], (-1, 1)))[subset]
     covariates = (given.get("mandatory_matrix", np.zeros((rows, 0))) * given.get("mandatory_sd", 1)).T

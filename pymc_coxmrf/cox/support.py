@@ -52,6 +52,12 @@ def given_expressions(structure: Structure, owned: Collection[str]) -> dict[str,
         linear = {role: blocks[role] for role in ("beta", "mandatory") if role in owned}
         matrices, others = structure.split_predictor(linear)
         given |= {f"{role}_matrix": matrix for role, matrix in matrices.items()}
+        if (
+            "beta" in matrices
+            and structure.study.has_rows
+            and len(structure.fixed(matrices["beta"])) == len(structure.study.patients)
+        ):
+            given["subject"] = pt.as_tensor(structure.study.subject)
         given["offset"] = sum(others, pt.as_tensor(np.float64(0)))
         given |= {"outcome": structure.outcome, "h": structure.inputs("likelihood")["h"]}
     return {name: value for name, value in given.items() if name not in owned}

@@ -14,6 +14,7 @@ from pymc_coxmrf.sampling.draws import evaluate_draws, flat
 from pymc_coxmrf.sampling.kernels.pinning import pin
 from pymc_coxmrf.sampling.parameters import Tensor
 from pymc_coxmrf.sampling.structure import Structure, unwrapped
+from pymc_coxmrf.study.study import Study
 
 _TRIAL_DRAWS, _SCALE_DRAWS = 5, 50
 
@@ -33,7 +34,7 @@ def summarise_training(structure: Structure, posterior: xr.Dataset) -> TrainingS
     for block in blocks(len(hazards), max(400, len(study.time) // 50)):
         predictors = np.zeros((len(hazards[block]), len(study.time)))
         for name, matrix in matrices.items():
-            predictors += coefficients[name][block].astype(float) @ matrix.T
+            predictors += _by_row(coefficients[name][block].astype(float) @ matrix.T, study)
         if offsets is not None:
             predictors += offsets[block]
         for draw, values in enumerate(predictors, block.start):
@@ -43,7 +44,7 @@ def summarise_training(structure: Structure, posterior: xr.Dataset) -> TrainingS
     # Where the study's columns are among the other terms, they are taken out again.
     for name, matrix in _own_matrices(structure).items():
         if offsets is not None and name not in matrices:
-            offsets = offsets - flat(posterior[name]) @ matrix.T
+            offsets = offsets - _by_row(flat(posterior[name]) @ matrix.T, study)
     unscaled = [
         name
         for name, matrix in _own_matrices(structure).items()
@@ -52,6 +53,10 @@ def summarise_training(structure: Structure, posterior: xr.Dataset) -> TrainingS
     return TrainingSummary(
         study.grid, totals, _slab(structure, posterior), offsets, bool(extra), tuple(unscaled)
     )
+
+
+def _by_row(values: Floats, study: Study) -> Floats:
+    return values if values.shape[-1] == len(study.time) else values[..., study.subject]
 
 
 def _slab(structure: Structure, posterior: xr.Dataset) -> Slab | None:
@@ -85,7 +90,8 @@ def _acts_through(structure: Structure, posterior: xr.Dataset, name: str, matrix
     shift = np.sin(1 + np.arange(matrix.shape[1]))
     moved = graph_replace(predictor, {variable: variable + shift}, strict=False)
     some = _few_draws(posterior, _TRIAL_DRAWS)
-    return np.allclose(evaluate_draws(structure.model, some, moved - predictor), matrix @ shift, atol=1e-6)
+    expected = _by_row(matrix @ shift, structure.study)
+    return np.allclose(evaluate_draws(structure.model, some, moved - predictor), expected, atol=1e-6)
 
 
 def _split_predictor(structure: Structure) -> tuple[dict[str, Floats], list[Tensor]]:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
+from pymc_coxmrf.findings.aalen_johansen import AalenJohansen
 from pymc_coxmrf.findings.clinical import centre_within
 from pymc_coxmrf.findings.kaplan_meier import KaplanMeier
 from pymc_coxmrf.findings.risk_sets import RiskSets
@@ -27,7 +28,7 @@ class Forecast(NamedTuple):
     risk: Floats
     # Relative to the baseline of the patient's stratum.
     log_hazard: Floats
-    # Patients × times; NaN if the model gives no curves.
+    # Patients × times: 1 − the event's cumulative incidence. NaN if the model gives no curves.
     survival: Floats
 
     def take(self, rows: Ints) -> "Forecast":
@@ -60,7 +61,7 @@ def uno_c(test: Outcome, risk: Floats, horizon: float) -> float:
 
 
 def calibration(test: Outcome, predicted: Floats, time: float) -> pd.DataFrame:
-    """Predicted against Kaplan–Meier survival at one time, in groups of similar predictions."""
+    """Predicted against observed freedom from the event at one time, in groups of similar predictions."""
     count = np.clip(len(predicted) // PATIENTS_PER_GROUP, 1, MOST_GROUPS)
     groups = np.searchsorted(np.quantile(predicted, np.arange(1, count) / count), predicted)
     rows = [
@@ -138,13 +139,17 @@ def _ratio(part: Floats | float, whole: Floats | float) -> Floats:
 
 
 def _observed_survival(group: Outcome, time: float) -> tuple[float, float, float]:
-    curve = KaplanMeier.bridged(group)
-    observed = float(curve.at(time))
-    if observed > 0 and time > group.stop.max():
+    curve, incidence = KaplanMeier.bridged(group), AalenJohansen.of(group)
+    competing = (group.cause > 1).any()
+    observed = 1 - float(incidence.at(time).round(12)) if competing else float(curve.at(time))
+    if curve.at(time) > 0 and time > group.stop.max():
         return np.nan, np.nan, np.nan
     # At 0 and 1 Greenwood's variance vanishes, so the interval is the exact binomial one of those followed.
     if observed == 1:
-        return observed, 0.025 ** (1 / np.sum(group.stop >= time)), 1.0
+        return observed, 0.025 ** (1 / np.sum((group.stop >= time) | (group.cause > 1))), 1.0
     if observed == 0:
         return observed, 0.0, 1 - 0.025 ** (1 / np.sum(group.event))
+    if competing:
+        lower, upper = incidence.interval(time)
+        return observed, 1 - upper, 1 - lower
     return observed, *curve.interval(time)

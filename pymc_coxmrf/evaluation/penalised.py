@@ -42,7 +42,7 @@ def ridge(study: Study) -> Floats:
     """As `lasso`."""
     # The solution lies in the span of the patients, so that many rotated columns give exactly the same fit.
     left, lengths, rotation = np.linalg.svd(study.features, full_matrices=False)
-    columns, free = np.hstack([study.covariates, left * lengths]), study.covariates.shape[1]
+    columns, free = np.hstack([study.covariates, (left * lengths)[study.subject]]), study.covariates.shape[1]
     penalties = np.outer(study.features.shape[1] / RIDGE_VARIANCES, np.arange(columns.shape[1]) >= free)
     beta = _tuned(partial(_ridge_path, penalties), columns, study.outcome)
     return np.append(beta[:free], beta[free:] @ rotation)
@@ -60,8 +60,8 @@ def structured(outcome: Outcome) -> np.ndarray:
 def _tuned(solver: Solver, columns: Floats, outcome: Outcome) -> Floats:
     """The penalty with the best cross-validated partial likelihood, as glmnet's lambda.min."""
     gains, everyone = [], RiskSets(outcome)
-    for test in deal(outcome.event, FOLDS, np.random.default_rng(0)):
-        rows = np.delete(np.arange(len(outcome)), test)
+    for test in deal(outcome.by_patient().event, FOLDS, np.random.default_rng(0)):
+        rows = np.flatnonzero(~np.isin(outcome.subject, test))
         predictors = columns @ solver(columns[rows], inner := outcome.take(rows))
         known = PartialLikelihood(RiskSets(inner), predictors[rows]).log_likelihood
         gains.append(PartialLikelihood(everyone, predictors).log_likelihood - known)

@@ -60,8 +60,9 @@ def evaluate(table: Table, **options: Unpack[EvaluationOptions]) -> Evaluation:
         study, table=study.table.copy(), layers={name: one.copy() for name, one in study.layers.items()}
     )
     rivals = named_rivals(own["rivals"], study)
+    outcome = study.outcome.by_patient()
     splits = make_splits(
-        study.event,
+        outcome.event,
         repeats=own["repeats"],
         test_share=own["test_share"],
         folds=own["folds"],
@@ -69,13 +70,15 @@ def evaluate(table: Table, **options: Unpack[EvaluationOptions]) -> Evaluation:
     )
     fitter, folder, stamp = own["fitter"] or fit, None, None
     if own["cache"] is not None:
-        stamp = digest(software(), fitter, study.table, study.layers, dict(sorted(fitting.items())))
+        stamp = digest(software(), fitter, study.rows, study.layers, dict(sorted(fitting.items())))
         folder = open_folder(own["cache"])
     check_categories(study, splits)
-    horizon = checked_horizon(study.outcome, splits, own["horizon"])
+    horizon = checked_horizon(outcome, splits, own["horizon"])
     scoring = {"times": horizon, "method": own["method"], "signature": own["signature"], "rivals": rivals}
     task = SplitTask(study, fitter, dict(fitting), scoring, folder, stamp)
-    evaluation = _gather(study, splits, run_all(task, splits, own["cores"], own["progressbar"]), horizon)
+    evaluation = _gather(
+        study.at_baseline(), splits, run_all(task, splits, own["cores"], own["progressbar"]), horizon
+    )
     for warning in evaluation.warnings:
         log.warning("%s", warning)
     return evaluation

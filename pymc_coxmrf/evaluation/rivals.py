@@ -36,6 +36,8 @@ def named_rivals(rivals: Any, study: Study) -> dict[str, Any]:
             )
         elif not study.features.size:
             raise InputError(f"There are no features for the rival {name!r} to use.")
+        elif study.recipe.has_periods:
+            raise InputError(f"The rival {name!r} cannot take periods; your own risks can.")
         elif rival != "ridge" and study.recipe.entry is not None:
             raise InputError(f"The rival {name!r} cannot take entry times; 'ridge' and your own risks can.")
         elif rival == "lasso" and find_spec("sksurv") is None:
@@ -56,7 +58,10 @@ def rival_forecast(name: str, rival: Any, training: Study | None, test: Study, t
         raise InputError(f"To train the rival {name!r}, pass the fitted table as training=.")
     if isinstance(rival, str):
         beta = _TUNED[rival](training)
-        known, new = (np.hstack([part.covariates, part.features]) @ beta for part in (training, test))
+        mandatory, beta = np.split(beta, [training.covariates.shape[1]])
+        known, new = (
+            part.covariates @ mandatory + (part.features @ beta)[part.subject] for part in (training, test)
+        )
         return cox(training, test, times, (known, new))
     model = clone(rival, safe=False)
     model.fit(_columns(training), penalised.structured(training.outcome))
@@ -66,7 +71,9 @@ def rival_forecast(name: str, rival: Any, training: Study | None, test: Study, t
     if risk.shape != (len(new),) or not np.isfinite(risk).all():
         raise InputError(f"The rival {name!r} did not predict one finite risk for each patient.")
     # Coxnet has the method even when it has not been asked to fit a baseline.
-    if not (hasattr(model, "predict_survival_function") and getattr(model, "fit_baseline_model", True)):
+    has_curves = hasattr(model, "predict_survival_function") and getattr(model, "fit_baseline_model", True)
+    # Its curves would treat competing events as censoring.
+    if not has_curves or test.recipe.coding.competing:
         return Forecast(risk, risk, no_curves)
     survival = np.array(
         [_step(curve.x, curve(curve.x), times) for curve in model.predict_survival_function(new)]

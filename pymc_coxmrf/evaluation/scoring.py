@@ -23,6 +23,7 @@ from pymc_coxmrf.options.study import Layers
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.prediction import Prediction
 from pymc_coxmrf.results.training import training_outcome, training_study
+from pymc_coxmrf.study.rows import first_rows
 from pymc_coxmrf.study.study import Study
 
 log = logging.getLogger("pymc_coxmrf")
@@ -48,7 +49,8 @@ def score(
     fit
         The fitted model.
     table, layers
-        The test patients, with their outcomes, and their omics tables.
+        The test patients, with their outcomes, and their omics tables. Those who have several rows are
+        predicted from their first.
     times
         When to score. The last is the horizon, up to which IBS, Uno's C and the mean AUC run.
     rivals
@@ -70,12 +72,15 @@ def score(
     >>> scores = cm.score(fit, test, times=[12, 36, 60], rivals="ridge")
     >>> scores.summary, scores.compare("C")
     """
-    frame = fit.context.recipe.read(table)
+    recipe = fit.context.recipe
+    frame = recipe.read(table)
     if frame.empty:
         raise InputError("The test table has no patients.")
-    prediction = fit.predict(frame, layers=layers, **options)
+    # That a patient has later rows says that they lived, so those must not inform the prediction.
+    prediction = fit.predict(first_rows(frame) if recipe.takes_rows else frame, layers=layers, **options)
     test = prediction.design
-    test = replace(test, outcome=replace(test.recipe.outcomes(test.table), stratum=test.stratum))
+    outcome = recipe.outcomes(frame.loc[test.patients] if recipe.takes_rows else test.table)
+    test = replace(test, outcome=replace(outcome, stratum=test.stratum))
     rivals = named_rivals(rivals, test)
     if times is None:
         times = np.linspace(0, usual_horizon(test.time, fit.context.grid.follow_up.min()), STEPS + 1)[1:]
@@ -108,7 +113,7 @@ def check_method(method: str) -> None:
 
 
 def _forecast(prediction: Prediction, times: Floats) -> Forecast:
-    risk, survival = prediction.risk().to_numpy(), prediction.survival(times).to_numpy()
+    risk, survival = prediction.risk().to_numpy(), 1 - prediction.cumulative_incidence(times).to_numpy()
     return references.forecast(prediction.design, risk, survival)
 
 
@@ -126,9 +131,11 @@ def _references(fit: Fit, training: Study | None, test: Study, times: Floats) ->
         log.warning("The fit was trained on %s of the test set, which flatters it.", counted(seen, "patient"))
     if training is not None:
         outcome = training.outcome
-    elif recipe.entry is not None or len(recipe.strata) > 1:
+    elif recipe.entry is not None or len(recipe.strata) > 1 or recipe.coding.competing:
         # Kaplan–Meier alone would be wrong, or would make the strata look like skill.
-        raise InputError("With strata or entry times, a loaded fit needs the fitted table as training=.")
+        raise InputError(
+            "With strata, entry times or competing events, a loaded fit needs the fitted table as training=."
+        )
     forecasts = {KAPLAN_MEIER: references.kaplan_meier(outcome, len(test.patients), times)}
     if len(recipe.covariates) or len(recipe.strata) > 1:
         if training is None:

@@ -15,7 +15,6 @@ from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
 from pymc_coxmrf.evaluation.scores import Scores
 from pymc_coxmrf.evaluation.scoring import score, signature_forecast
 from pymc_coxmrf.evaluation.splits import Split
-from pymc_coxmrf.results import storage
 from pymc_coxmrf.results.answers import FOR_PREDICTION
 from pymc_coxmrf.results.fit import Fit, load_fit
 from pymc_coxmrf.results.summary import IF_INCLUDED
@@ -46,7 +45,7 @@ class SplitTask:
     stamp: str | None
 
     def __call__(self, split: Split) -> SplitResult:
-        training, test = (self.study.table.iloc[rows] for rows in (split.training, split.test))
+        training, test = (self.study.take(rows)[0] for rows in (split.training, split.test))
         try:
             fitted = self._cached_fit(split)
             scores = score(fitted, test, layers=self.study.layers, training=training, **self.scoring)
@@ -68,7 +67,10 @@ class SplitTask:
 
     def _c_by_size(self, fitted: Fit, split: Split, scores: Scores) -> dict[int, float]:
         recipe, c = fitted.context.recipe, scores.summary["C"]
-        test, outcome = recipe.apply(*self.study.take(split.test)), self.study.outcome.take(split.test)
+        test, outcome = (
+            recipe.apply(*self.study.take(split.test)),
+            self.study.outcome.by_patient().take(split.test),
+        )
         sizes = [
             size
             for size in sorted({*SIGNATURE_SIZES, self.scoring["signature"]})
@@ -88,8 +90,7 @@ class SplitTask:
         except Exception:  # Absent or damaged, in whatever way.
             fitted = self._fit(split)
             # The other findings are of no use here.
-            fitted.answers.complete([*FOR_PREDICTION, "own_evidence"])
-            storage.write(path, fitted.idata, fitted.context, fitted.answers.known)
+            fitted._write(path, [*FOR_PREDICTION, "own_evidence"])
             return fitted
 
     def _fit(self, split: Split) -> Fit:

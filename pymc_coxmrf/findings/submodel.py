@@ -26,10 +26,10 @@ class Submodel(NamedTuple):
     # Less the ridge's penalty.
     log_likelihood: float
 
-    def survival(self, predictor: Floats, strata: Ints, times: Floats) -> Floats:
-        """Patients × times."""
+    def cumulative_hazard(self, predictor: Floats, strata: Ints, times: Floats) -> Floats:
+        """Patients × times, which may be each one's own."""
         baseline = _running(self.risk_sets, self.hazard)[self.risk_sets.last_slot(times, strata[:, None])]
-        return np.asarray(np.exp(-_exp(predictor)[:, None] * baseline))
+        return np.asarray(_exp(predictor)[:, None] * baseline)
 
 
 def fit_submodel(

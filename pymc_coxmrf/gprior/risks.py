@@ -59,6 +59,14 @@ def _dispersed_start(op: Any, variable: Tensor, *inputs: Tensor) -> Tensor:
     return pt.clip(pt.switch(pt.isnan(variable), 0.0, variable), -3.0, 3.0)
 
 
+def require_plain_outcome(study: Study) -> None:
+    if study.has_rows or study.recipe.coding.competing:
+        raise InputError(
+            "The g-prior model gives each patient one log-risk for one event, so it cannot take several rows "
+            "a patient, effects that change with time or competing events. Use the Cox-MRF model, cm.fit."
+        )
+
+
 def usual_c(study: Study) -> int:
     # Under a fixed c the prior of β narrows as patients are added. σ² grows to make room, and inflates β.
     return max(_PAPERS_C, len(study.patients))
@@ -90,6 +98,7 @@ def LatentRisk(name: str, gamma: Tensor, sigma2: Any, study: Study, *, c: Any = 
     """
     model, gamma = pm.modelcontext(None), pt.as_tensor(gamma)
     patients, features = study.features.shape
+    require_plain_outcome(study)
     if not features:
         raise InputError("The g-prior model needs at least one feature to select.")
     if gamma.type.shape not in [(features,), (None,)]:

@@ -26,6 +26,13 @@ class StudyOptions(TypedDict, total=False):
     event_value: Annotated[
         EventValue, Option("What means an event in that column.", COLUMNS | {"metavar": "VALUE"})
     ]
+    competing: Annotated[
+        EventValue,
+        Option(
+            "The values that are competing events, each of which gets a model; empty if all mean censoring.",
+            COLUMNS | {"metavar": "VALUE", "nargs": "*"},
+        ),
+    ]
     graph: Annotated[Any, Option("From `read_graph`, a matrix, or a function such as `dependence_graph`.")]
     layers: Annotated[Layers, Option("Omics tables by name, which are joined on patient ID.")]
     suffixes: Annotated[
@@ -45,7 +52,17 @@ class StudyOptions(TypedDict, total=False):
     categorical: Annotated[Names, Option("Columns whose numbers are categories.", COLUMNS, default=())]
     strata: Annotated[str | None, Option("A column of groups with their own baselines.", COLUMN)]
     subgroups: Annotated[str | None, Option("A column of groups with their own coefficients too.", COLUMN)]
-    entry: Annotated[str | None, Option("The column of times of delayed entry.", COLUMN)]
+    entry: Annotated[
+        str | None, Option("The column of times of delayed entry, or of each row's start.", COLUMN)
+    ]
+    patient: Annotated[str | None, Option("The column of IDs, for several rows a patient.", COLUMN)]
+    varying: Annotated[
+        Names, Option("Mandatory columns that have a hazard ratio in each period.", COLUMNS, default=())
+    ]
+    periods: Annotated[
+        Sequence[float] | float | None,
+        Option("The times that divide those periods.", COLUMNS | {"metavar": "TIME", "type": float}),
+    ]
     intervals: Annotated[Intervals, Option("A coarser time grid than one cut at each event time.", COUNT)]
     preprocessing: Annotated[Steps, Option("A `Preprocessing`, or one for each layer by name.")]
     tame: Annotated[bool, Option("Turn skewed features into normal scores (default).", SWITCH, default=True)]

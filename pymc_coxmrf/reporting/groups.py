@@ -21,6 +21,7 @@ def provenance(fit: Fit, patients: Study) -> str:
         return ""
     outcomes = (part for part in fit.idata["observed_data"].data_vars.values() if "outcome_part" in part.dims)
     trained = pd.concat(part.sel(outcome_part="time").to_series() for part in outcomes).rename(str)
+    trained = trained[~trained.index.duplicated(keep="last")]
     ours = pd.Series(patients.time, patients.table.index).rename(str)
     ours, trained = ours.align(trained, join="inner")
     # Two cohorts can both number their patients from 0; the same patients also have the same times.
@@ -51,7 +52,7 @@ def assign_groups(groups: Groups, table: pd.DataFrame, risk: Floats) -> pd.Categ
 
 
 def group_curves(prediction: Prediction, group: pd.Categorical, times: Floats, level: float) -> Floats:
-    """Mean survival as groups × times × (the curve, and then its band if it has one).
+    """Mean cumulative incidence as groups × times × (the curve, and then its band if it has one).
 
     The mean over patients is taken within each draw: the mean of their own bands would be too wide.
     """
@@ -60,12 +61,12 @@ def group_curves(prediction: Prediction, group: pd.Categorical, times: Floats, l
 
     def draws_of(source: Prediction) -> Floats:
         curves = np.zeros((len(weights), len(times), len(source.hazard)))
-        for rows, column, hazards in source._cumulative_hazards(times):
-            curves[:, column] += weights[:, rows] @ np.exp(-hazards)
+        for rows, column, chances in source._incidences(times, 0):
+            curves[:, column] += weights[:, rows] @ chances
         return curves
 
     curves, (least_hazard, most_hazard) = [draws_of(prediction).mean(axis=2)], prediction._sides
     if len(least_hazard.hazard) > 1:
-        curves.append(np.quantile(draws_of(most_hazard), (1 - level) / 2, axis=2))
-        curves.append(np.quantile(draws_of(least_hazard), (1 + level) / 2, axis=2))
+        curves.append(np.quantile(draws_of(most_hazard), (1 + level) / 2, axis=2))
+        curves.append(np.quantile(draws_of(least_hazard), (1 - level) / 2, axis=2))
     return np.stack(curves, axis=2)

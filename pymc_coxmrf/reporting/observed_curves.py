@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from pymc_coxmrf.findings.aalen_johansen import AalenJohansen
 from pymc_coxmrf.findings.kaplan_meier import KaplanMeier, number_at_risk
 from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood
 from pymc_coxmrf.findings.risk_sets import RiskSets
@@ -16,7 +17,7 @@ from pymc_coxmrf.study.outcome import Outcome
 
 
 def draw_groups(
-    ax: Axes, outcome: Outcome, group: pd.Categorical, *, by_risk: bool
+    ax: Axes, outcome: Outcome, group: pd.Categorical, *, by_risk: bool, competing: bool
 ) -> tuple[list[str], dict[str, Artist]]:
     """Draw the curves, and return the groups' colours and their entries for the legend."""
     parts = [outcome.take(group.codes == code) for code in range(len(group.categories))]
@@ -31,14 +32,20 @@ def draw_groups(
         colours = [colours[rank] for rank in np.argsort(np.argsort(excess))]
     keys: dict[str, Artist] = {}
     for name, part, colour in zip(group.categories, parts, colours, strict=True):
-        curve, censored = KaplanMeier.bridged(part), np.unique(part.stop[part.cause == 0])
-        times = np.array([0, *curve.times, part.stop.max()])
+        curve = AalenJohansen.of(part) if competing else KaplanMeier.bridged(part)
+        censored = np.unique(part.stop[part.cause == 0])
+        times = np.array([0, *np.unique(part.stop[part.event]), part.stop.max()])
         size = f"{counted(len(part), 'patient')}, {counted(part.event.sum(), 'event')}"
         (keys[f"{style.label(name)} ({size})"],) = ax.step(
             times, curve.at(times), where="post", color=colour, linewidth=1.8, zorder=3, gid="kaplan_meier"
         )
         ax.plot(censored, curve.at(censored), "|", color=colour, markersize=6, mew=0.7, gid="censored")
-    ax.set(xlim=(0, None), ylim=(0, 1.02), xlabel="Time", ylabel="Survival probability")
+    ax.set(
+        xlim=(0, None),
+        ylim=(0, 1.02),
+        xlabel="Time",
+        ylabel="Cumulative incidence" if competing else "Survival probability",
+    )
     _count_at_risk(ax, parts, colours)
     return colours, keys
 
@@ -52,7 +59,15 @@ def label_groups(ax: Axes, keys: dict[str, Artist], note: str) -> None:
 def write_log_rank(ax: Axes, p_value: float) -> None:
     if not np.isnan(p_value):
         text = "Log-rank p < 0.0001" if p_value < 1e-4 else f"Log-rank p = {p_value:.2g}"
-        ax.text(0.02, 0.03, text, transform=ax.transAxes, size="small", gid="log_rank")
+        rising = ax.get_ylabel() == "Cumulative incidence"
+        ax.text(
+            0.02,
+            0.95 if rising else 0.03,
+            f"{text} (cause-specific)" if rising else text,
+            transform=ax.transAxes,
+            size="small",
+            gid="log_rank",
+        )
 
 
 def _count_at_risk(ax: Axes, parts: list[Outcome], colours: list[str]) -> None:

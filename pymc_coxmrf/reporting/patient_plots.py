@@ -40,6 +40,8 @@ def survival(
 ) -> Axes:
     """Each group's predicted survival, the mean of its patients' curves, beside its Kaplan–Meier curve.
 
+    With competing events, it is the event's cumulative incidence beside the Aalen–Johansen curve.
+
     Parameters
     ----------
     fit
@@ -63,7 +65,7 @@ def survival(
     """
     check_level(level)
     recipe = fit.context.recipe if signature is None else signature.recipe
-    patients = recipe.observe(table, layers, [groups] if isinstance(groups, str) else [])
+    patients = recipe.observe(table, layers, [groups] if isinstance(groups, str) else []).at_baseline()
     options["extrapolate"] = True
     prediction = (signature or fit).predict(patients.table, layers=patients.layers, **options)
     grid = prediction.grid
@@ -74,20 +76,21 @@ def survival(
     if not stepped:
         # The points are joined by straight lines, which must not cut across the long gaps in the tail.
         times = np.union1d(times, np.linspace(0, knots[-1], _MOST_TIMES))
-    curves = group_curves(prediction, group, times, level)
+    competing, curves = bool(recipe.coding.competing), group_curves(prediction, group, times, level)
+    curves = curves if competing else 1 - curves
 
     ax = style.axes(ax, SIZE)
     by_risk = not isinstance(groups, str | pd.Series)
-    colours, keys = draw_groups(ax, patients.outcome, group, by_risk=by_risk)
+    colours, keys = draw_groups(ax, patients.outcome, group, by_risk=by_risk, competing=competing)
     for code, colour in enumerate(colours):
         members = group.codes == code
         # The model says nothing past the follow-up of any member's stratum.
         end = min(patients.time[members].max(), grid.follow_up[patients.stratum[members]].min())
         shown = min(np.searchsorted(times, end), len(times) - 1) + 1
         _draw_curve(ax, *_until(end, times[:shown], curves[code, :shown], stepped), colour, stepped)
-    keys["Kaplan–Meier"] = style.key(linestyle="-")
+    keys["Aalen–Johansen" if competing else "Kaplan–Meier"] = style.key(linestyle="-")
     band = f", {50 - 50 * level:g}–{50 + 50 * level:g}% band" if curves.shape[2] > 1 else ""
-    keys[f"Model{band}"] = style.key(**_MODEL)
+    keys[f"Model{' from first rows' * recipe.takes_rows}{band}"] = style.key(**_MODEL)
     ax.set_xlabel(style.label(recipe.time))
     caution = provenance(fit, patients)
     if caution and by_risk and len(colours) > 1:
@@ -126,7 +129,9 @@ def risk_groups(
             f"This plot takes the result of cm.score or cm.evaluate, not a {type(result).__name__}."
         )
     table, ax = result.risk_groups(groups, model), style.axes(ax, SIZE)
-    _, keys = draw_groups(ax, outcome_of(table), table["group"].array, by_risk=True)
+    _, keys = draw_groups(
+        ax, outcome_of(table), table["group"].array, by_risk=True, competing=table["event"].max() > 1
+    )
     write_log_rank(ax, result.log_rank(groups, model))
     label_groups(ax, keys, "Each patient's risk comes from fits that had not seen them")
     return ax
@@ -181,7 +186,7 @@ def heatmap(
     recipe, shown = fit.context.recipe, leading(summary_of(fit), features, HEATMAP_ROWS)
     if shown.empty:
         raise InputError("This model has no selectable features to draw.")
-    patients = recipe.observe(table, layers, [groups] if isinstance(groups, str) else [])
+    patients = recipe.observe(table, layers, [groups] if isinstance(groups, str) else []).at_baseline()
     risk = np.zeros(len(patients.time))
     if not isinstance(groups, str | pd.Series | None):
         risk = fit.predict_risk(patients.table, layers=patients.layers).to_numpy()

@@ -6,6 +6,7 @@ from pymc_coxmrf.reporting.finding_plots import credible_sets, gene_sets, marker
 from pymc_coxmrf.reporting.marker_plot import leading_markers
 from pymc_coxmrf.reporting.pathway_plot import pathway
 from pymc_coxmrf.reporting.patient_plots import heatmap, risk_groups, survival
+from pymc_coxmrf.reporting.period_plots import periods
 from pymc_coxmrf.reporting.prior_plots import graph_evidence, sensitivity
 from pymc_coxmrf.reporting.residual_plots import martingale, schoenfeld
 from pymc_coxmrf.reporting.score_plots import brier, calibration
@@ -35,6 +36,7 @@ __all__ = [
     "model_size",
     "omics_signal",
     "pathway",
+    "periods",
     "phase_diagram",
     "risk_groups",
     "schoenfeld",

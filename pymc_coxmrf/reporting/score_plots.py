@@ -63,7 +63,9 @@ def calibration(scores: Scores, *, ax: Axes | None = None) -> Axes:
     ax.vlines(groups["predicted"], groups["lower"], groups["upper"], color=style.BLUE, gid="interval")
     (points,) = ax.plot(groups["predicted"], groups["observed"], "o", color=style.BLUE, gid="groups")
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
-    ax.set(xlabel=f"Predicted survival at time {scores.horizon:.4g}", ylabel="Observed (Kaplan–Meier)")
+    competing = scores.predictions["event"].max() > 1
+    what, how = ("1 − cumulative incidence", "Aalen–Johansen") if competing else ("survival", "Kaplan–Meier")
+    ax.set(xlabel=f"Predicted {what} at time {scores.horizon:.4g}", ylabel=f"Observed ({how})")
     style.legend(ax, {"Group, with 95% interval": points, "Perfect calibration": ideal})
     lost = len(scores.calibration) - len(groups)
     slope = "".join(f"\n{text}" for text in scores.describe_slope())

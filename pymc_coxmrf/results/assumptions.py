@@ -7,7 +7,8 @@ from pymc_coxmrf.findings.checks import INFLUENCE, LINEAR, PROPORTIONAL
 _FLAGS = {
     PROPORTIONAL: (
         "Hazards are not proportional for {}. Such a hazard ratio is an average over the follow-up: see how "
-        "it changes with cm.plots.schoenfeld. Use a categorical term as strata=, or end follow-up earlier."
+        "it changes with cm.plots.schoenfeld. For a hazard ratio in each period, name the column and the "
+        "cut points, as in varying=['grade'], periods=[12, 36] (--varying, --periods)."
     ),
     LINEAR: (
         "The effect is not linear for {}. See its shape with cm.plots.martingale, and transform the column "

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import xarray as xr
 
-from pymc_coxmrf.io.wording import counted
+from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.results.context import Context
 from pymc_coxmrf.sampling.diagnostics import LARGEST_PIP_ERROR, LARGEST_R_HAT, SMALLEST_ESS, shortfall
 from pymc_coxmrf.sampling.settings import WORKER_KILLED
@@ -69,9 +69,11 @@ def _number(value: float) -> str:
 
 
 def headline(context: Context) -> str:
+    coding = context.recipe.coding
+    causes = f" Hazard ratios are cause-specific, for {listed(coding.events)}." if coding.competing else ""
     return (
         f"{context.model} fit: {counted(context.patients, 'patient')}, {counted(context.events, 'event')}, "
-        f"{counted(len(context.recipe.features), 'feature')}. Intervals are 95%."
+        f"{counted(len(context.recipe.features), 'feature')}. Intervals are 95%.{causes}"
     )
 
 

@@ -1,10 +1,11 @@
 """The four questions that a fit answers besides its inclusion probabilities."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from os import PathLike
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -37,10 +38,37 @@ class Findings:
     context: Context
     model: pm.Model | None = None
     answers: Answers = field(default_factory=Answers)
+    competing: dict[str, Self] = field(default_factory=dict)
 
     @cached_property
     def _posterior(self) -> xr.Dataset:
         return self.idata["posterior"].to_dataset()
+
+    @property
+    def _others(self) -> list[Self]:
+        """The competing events' fits, in the order of their values."""
+        return [
+            self.competing[cause] for cause in self.context.recipe.coding.competing if cause in self.competing
+        ]
+
+    def for_cause(self, cause: object) -> Self:
+        """The fit of a competing event, with its own selection and findings.
+
+        Parameters
+        ----------
+        cause
+            One of the values given as `competing`.
+
+        Returns
+        -------
+        Fit
+        """
+        coding = self.context.recipe.coding
+        if (place := coding.place_of(cause)) and coding.competing[place - 1] not in self.competing:
+            raise InputError(
+                f"This fit does not hold that of {cause!r}. Finish a stopped run with cm.resume."
+            )
+        return self.competing[coding.competing[place - 1]] if place else self
 
     def with_training(self, training: Table | None, layers: Layers = None) -> Posterior | None:
         """The draws beside the training patients, which a loaded fit has only if it is given their tables."""
@@ -215,5 +243,21 @@ class Findings:
                     f"k must be below {LARGEST_SIGNATURE}, and below half the number of patients."
                 )
             projections = project(posterior, choose_features(posterior, size), [size])
+        others = tuple(other._alongside(projections, size, training, layers) for other in self._others)
         setting = self.answers.require("setting", posterior)
-        return Signature.of(self.context.recipe, projections, size, setting)
+        return replace(Signature.of(self.context.recipe, projections, size, setting), others=others)
+
+    def _alongside(self, given: Projections, size: int, training: Table | None, layers: Layers) -> Signature:
+        """A competing event's signature on the same features, so that one assay serves for all causes."""
+        known, name = self.answers.known, "signatures_alongside"
+        own = Projections(**known[name]) if name in known else None
+        if (
+            own is None
+            or size not in own.sizes
+            or not np.array_equal(own.features[:size], given.features[:size])
+        ):
+            posterior = self.with_training(training, layers) or self.answers.require_posterior()
+            own = project(posterior, given.features, given.sizes, named=True)
+            if len(given.sizes) > 1:
+                known[name] = own._asdict()
+        return Signature.of(self.context.recipe, own, size, self.answers.require("setting"))

@@ -1,7 +1,7 @@
 """A fitted model and the answers that it gives."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,12 +16,14 @@ from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import printable
 from pymc_coxmrf.options.study import Layers
 from pymc_coxmrf.results import display, selection, storage
-from pymc_coxmrf.results.answers import Answers
+from pymc_coxmrf.results.answers import ANSWERS, Answers
 from pymc_coxmrf.results.copies import require_features
 from pymc_coxmrf.results.findings import Findings
+from pymc_coxmrf.results.incidence import with_competing
 from pymc_coxmrf.results.log_likelihood import add_log_likelihood
 from pymc_coxmrf.results.netcdf import check_destination, read_tree
 from pymc_coxmrf.results.overview import sections, signal_sentence
+from pymc_coxmrf.results.paths import along_paths
 from pymc_coxmrf.results.prediction import MOST_DRAWS, Prediction, offsets_of, on_event_grid
 from pymc_coxmrf.results.residual import ResidualPrediction
 from pymc_coxmrf.results.signature import Signature
@@ -41,6 +43,8 @@ class Fit(Findings):
         The DataTree for ArviZ.
     model
         The PyMC model, or None if the fit was loaded from a file.
+    competing
+        The fits of the competing events, by their values as text. See `for_cause`.
     """
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
@@ -163,7 +167,7 @@ class Fit(Findings):
 
     @property
     def converged(self) -> bool:
-        return bool(self.diagnostics["converged"].all())
+        return all(fit.diagnostics["converged"].all() for fit in (self, *self._others))
 
     @property
     def account(self) -> tuple[str, ...]:
@@ -176,6 +180,11 @@ class Fit(Findings):
         return [
             *display.warnings(self.context, self.diagnostics, self.idata),
             *self.answers.failures.values(),
+            *(
+                f"For the competing event {cause!r}: {text}"
+                for cause, fit in self.competing.items()
+                for text in fit.warnings
+            ),
         ]
 
     def predict(
@@ -194,7 +203,8 @@ class Fit(Findings):
         Parameters
         ----------
         table, layers
-            The patients, with the columns that were fitted. They need no outcome.
+            The patients, with the columns that were fitted. They need no outcome. If the fit had start–stop
+            rows, give one row of baseline values, or several, each of which holds from its `entry` on.
         offset
             The value of whatever was added to the linear predictor: a number, one per patient, or one row of
             them per draw.
@@ -243,7 +253,9 @@ class Fit(Findings):
             at_risk = AtRisk(**arrays) if (arrays := self.answers.get("at_risk")) else None
         parts = design, grid, beta, mandatory, hazard, offsets, extrapolate, at_risk
         if sigma is None:
-            return Prediction(*parts)
+            shared: dict[str, Any] = {"method": method, "drop_unmatched": drop_unmatched, "rescale": rescale}
+            others = [other.predict(table, layers=layers, **shared) for other in self._others]
+            return with_competing(along_paths(Prediction(*parts)), others)
         return ResidualPrediction(*parts, sigma=sigma, process=process if method == "paper" else None)
 
     def predict_risk(self, table: Table, **options: Any) -> pd.Series:
@@ -275,12 +287,30 @@ class Fit(Findings):
             The file. It holds the findings and the outcomes, but no patient's features.
         """
         check_destination(path)
-        self.answers.complete()
-        storage.write(path, self.idata, self.context, self.answers.known)
+        self._write(path, ANSWERS)
+
+    def _write(self, path: FilePath, answers: Collection[str]) -> None:
+        causes = self, *self._others
+        for fit in causes:
+            fit.answers.complete(answers)
+        if self._others and self.answers.posterior is not None and "signatures" in self.answers.known:
+            # This leaves the competing events' share of the signatures among their answers.
+            self.signature(0)
+        storage.write(path, [(fit.idata, fit.context, fit.answers.known) for fit in causes])
 
     def overview(self) -> display.Overview:
         """The parts of the short summary that a fit shows of itself."""
         signal, found = signal_sentence(self), sections(self, self.summary(), self.mandatory_summary())
+        for cause, fit in self.competing.items():
+            own = fit.overview()
+            found.append(
+                display.Section(f"Competing event {cause!r}", f"{own.signal} {own.headline}".strip())
+            )
+            found += [
+                part._replace(title=f"Cause {cause!r}. {part.title}")
+                for part in own.sections
+                if part.title != "Next"
+            ]
         notes = display.notes(self.context, self._posterior, self.diagnostics)
         return display.Overview(signal, display.headline(self.context), self.warnings, found, notes)
 
@@ -305,10 +335,15 @@ def load(path: FilePath) -> Fit | Signature:
     """
     with read_tree(path) as tree:
         storage.check_format(tree, path)
+        trees = storage.by_cause(tree)
         if storage.holds_signature(tree):
-            return Signature(*storage.as_signature(tree))
-        idata, context, known = storage.as_fit(tree)
-        return Fit(idata, context, None, Answers(None, known))
+            signature, *alongside = (Signature(*storage.as_signature(own)) for own in trees)
+            return replace(signature, others=tuple(alongside))
+        fit, *others = (
+            Fit(idata, context, None, Answers(None, known))
+            for idata, context, known in map(storage.as_fit, trees)
+        )
+        return replace(fit, competing={other.context.recipe.coding.events[0]: other for other in others})
 
 
 def load_fit(path: FilePath) -> Fit:

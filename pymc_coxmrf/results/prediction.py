@@ -25,12 +25,16 @@ log = logging.getLogger("pymc_coxmrf")
 MOST_DRAWS = 1000
 _PATIENTS_AT_ONCE = 128
 
+# Some patients, the position of a time, and their values at it as patients × draws.
+type Curves = Iterator[tuple[Ints, int, Floats]]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction:
     """What a fit predicts for some patients, in their order. Made by `Fit.predict`.
 
-    Curves are posterior means. A band is the pair of frames that bound an equal-tailed credible interval.
+    Curves are posterior means. With competing events, survival is free of them all, and the cumulative hazard
+    is that of any event. A band is the pair of frames that bound an equal-tailed credible interval.
     Where the baseline steps at the event times, a band allows for hazard that no event has shown yet.
     """
 
@@ -49,7 +53,10 @@ class Prediction:
     unseen: bool = False
 
     def risk(self) -> pd.Series:
-        """The log hazard relative to the average training patient; higher means an earlier event."""
+        """The log hazard relative to the average training patient; higher means an earlier event.
+
+        If it changes with time, it is averaged over the times of the training events.
+        """
         features, covariates = self.design.features, self.design.covariates
         risk = features @ self.beta.mean(axis=0) + covariates @ self.mandatory.mean(axis=0)
         return pd.Series(risk + self.offset.mean(axis=0), self.design.patients, name="risk")
@@ -79,13 +86,46 @@ class Prediction:
     def cumulative_hazard_band(
         self, times: ArrayLike, level: float = 0.95
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
-        ends, (times, lower) = self._ends(level), self._empty(times)
-        upper = lower.copy()
-        for values, side, end in zip((lower, upper), self._sides, ends, strict=True):
-            for rows, column, hazards in side._cumulative_hazards(times):
-                hazards.partition(end, axis=1)
-                values[rows, column] = hazards[:, end]
-        return self._frame(lower, times), self._frame(upper, times)
+        return self._band(times, level, 0, lambda side, times: side._cumulative_hazards(times))
+
+    def cumulative_incidence(self, times: ArrayLike, cause: object = None) -> pd.DataFrame:
+        """The probability of having had the event by each time, given that competing events prevent it.
+
+        Parameters
+        ----------
+        times
+            In the unit of the training table.
+        cause
+            One of the `competing` values, in place of the event of interest.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Patients × times. The causes' frames and `survival` add up to 1.
+        """
+        times, values = self._empty(times)
+        for rows, column, chances in self._incidences(times, self.design.recipe.coding.place_of(cause)):
+            values[rows, column] = chances.mean(axis=1)
+        return self._frame(values, times)
+
+    def cumulative_incidence_band(
+        self, times: ArrayLike, level: float = 0.95, cause: object = None
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The credible interval of `cumulative_incidence`.
+
+        Parameters
+        ----------
+        times, cause
+            As there.
+        level
+            The probability within the band.
+
+        Returns
+        -------
+        lower, upper : pandas.DataFrame
+        """
+        place = self.design.recipe.coding.place_of(cause)
+        return self._band(times, level, place, lambda side, times: side._incidences(times, place))
 
     def median_survival(self) -> pd.Series:
         """The posterior median of the time at which survival halves; inf if that is past follow-up."""
@@ -95,6 +135,24 @@ class Prediction:
         ends = self._ends(level)
         lower, upper = (side._median_times(end) for side, end in zip(self._sides[::-1], ends, strict=True))
         return self._series(lower, "lower"), self._series(upper, "upper")
+
+    def _band(
+        self, times: ArrayLike, level: float, place: int, curves: Callable[["Prediction", Floats], Curves]
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        ends, (times, lower) = self._ends(level), self._empty(times)
+        upper = lower.copy()
+        for values, side, end in zip((lower, upper), self._sides_of(place), ends, strict=True):
+            for rows, column, draws in curves(side, times):
+                draws.partition(end, axis=1)
+                values[rows, column] = draws[:, end]
+        return self._frame(lower, times), self._frame(upper, times)
+
+    def _incidences(self, times: Floats, place: int) -> Curves:
+        """Of the cause at this place, as in `EventCoding.place_of`."""
+        return ((rows, column, -np.expm1(-own)) for rows, column, own in self._cumulative_hazards(times))
+
+    def _sides_of(self, place: int) -> tuple["Prediction", "Prediction"]:
+        return self._sides
 
     @cached_property
     def _sides(self) -> tuple["Prediction", "Prediction"]:
@@ -118,7 +176,7 @@ class Prediction:
             strata, starts = np.unique(design.stratum[rows], return_index=True)
             yield from zip(np.split(rows, starts[1:]), strata, np.split(risks, starts[1:]), strict=True)
 
-    def _cumulative_hazards(self, times: Floats) -> Iterator[tuple[Ints, int, Floats]]:
+    def _cumulative_hazards(self, times: Floats) -> Curves:
         baselines = lru_cache(1)(lambda stratum: self._baseline(times, stratum))
         for rows, stratum, risks in self._blocks():
             for column, hazards in enumerate(self._scaled(risks, baselines(stratum))):

@@ -19,6 +19,8 @@ from pymc_coxmrf.results.copies import copies_of
 from pymc_coxmrf.results.display import as_text
 from pymc_coxmrf.results.formula import term_values
 from pymc_coxmrf.results.gene_sets import RATIOS
+from pymc_coxmrf.results.incidence import with_competing
+from pymc_coxmrf.results.paths import along_paths
 from pymc_coxmrf.results.prediction import MOST_DRAWS, Prediction, offsets_of, on_event_grid
 from pymc_coxmrf.results.selection import check_level, hazard_ratios
 from pymc_coxmrf.study.recipe import Recipe
@@ -34,6 +36,8 @@ class Signature:
     recipe: Recipe
     # One row of `Projections`, and the fit's answer "setting".
     arrays: dict[str, Any]
+    # Those of the competing events, on the same features.
+    others: tuple["Signature", ...] = ()
 
     @classmethod
     def of(cls, recipe: Recipe, projections: Projections, size: int, setting: dict[str, Any]) -> "Signature":
@@ -94,14 +98,18 @@ class Signature:
     def formula(self) -> str:
         """The risk as a plain sum, to be used without this package. Survival is `baseline` ** exp(risk).
 
+        If the risk changes with `time`, the hazard is exp(risk) times each step of the baseline's.
+
         Returns
         -------
         str
         """
-        table, groups = self.summary(), pd.concat([self.recipe.covariates, self.recipe.features])["group"]
+        table, terms = self.summary(), pd.concat([self.recipe.covariates, self.recipe.features])
+        groups, periods = terms["group"], terms[["after", "until"]].dropna()
         lines = [
             f"{row.coefficient:+.6g} * ({row.value} {'-' if row.centre >= 0 else '+'} {abs(row.centre):.8g})"
             + (f" * (table[{self.recipe.strata_column!r}] == {groups[name]!r})" if groups[name] else "")
+            + (" * ({:.10g} < time <= {:.10g})".format(*periods.loc[name]) if name in periods.index else "")
             for name, row in table.iterrows()
         ]
         return "\n    ".join(["risk = (", *lines, *["+ offset"] * int(self.arrays["has_offset"])]) + "\n)"
@@ -112,13 +120,18 @@ class Signature:
         Returns
         -------
         pandas.DataFrame
-            `survival` by time, and the `stratum` if the fit has strata.
+            `survival` by time, and the `stratum` if the fit has strata. With competing events, survival
+            depends on them too, so it is the event's `cumulative_hazard` instead.
         """
         grid, hazard = on_event_grid(self.arrays, self.arrays["hazard"][None])
         strata = np.repeat(self.recipe.strata or [""], np.diff(grid.stratum_starts))
         table = pd.DataFrame({"stratum": strata, "survival": hazard[0]}, pd.Index(grid.cuts, name="time"))
-        table["survival"] = np.exp(-table.groupby("stratum")["survival"].cumsum().to_numpy())
-        return table if self.recipe.strata else table[["survival"]]
+        accrued = table.pop("survival").groupby(strata).cumsum().to_numpy()
+        if self.recipe.coding.competing:
+            table["cumulative_hazard"] = accrued
+        else:
+            table["survival"] = np.exp(-accrued)
+        return table if self.recipe.strata else table.drop(columns="stratum")
 
     def predict(
         self,
@@ -150,7 +163,9 @@ class Signature:
         def prediction(coefficients: Floats, hazard: Floats, **options: Any) -> Prediction:
             grid, hazard = on_event_grid(arrays, hazard)
             mandatory, beta = np.split(coefficients, [covariates], axis=1)
-            return Prediction(design, grid, beta, mandatory, hazard, offsets, extrapolate, **options)
+            return along_paths(
+                Prediction(design, grid, beta, mandatory, hazard, offsets, extrapolate, **options)
+            )
 
         def draws() -> Prediction:
             rng, events = np.random.default_rng(0), arrays["events"][arrays["events"] > 0]
@@ -162,7 +177,9 @@ class Signature:
             hazard *= np.exp(-shifts @ arrays["slopes"].T)[:, arrays["periods"]]
             return prediction(arrays["coefficients"] + shifts, hazard, at_risk=AtRisk.within(arrays))
 
-        return prediction(arrays["coefficients"][None], arrays["hazard"][None], make_draws=draws)
+        own = prediction(arrays["coefficients"][None], arrays["hazard"][None], make_draws=draws)
+        shared: dict[str, Any] = {"layers": layers, "drop_unmatched": drop_unmatched, "rescale": rescale}
+        return with_competing(own, [other.predict(table, **shared) for other in self.others])
 
     def predict_risk(self, table: Table, **options: Any) -> pd.Series:
         """Short for `predict(table, **options).risk()`."""
@@ -174,7 +191,7 @@ class Signature:
 
     def save(self, path: FilePath) -> None:
         """Write a small netCDF file, which `cm.load` reads."""
-        storage.write_signature(path, self.recipe, self.arrays)
+        storage.write_signature(path, [(one.recipe, one.arrays) for one in (self, *self.others)])
 
     def __repr__(self) -> str:
         return printable(

@@ -1,6 +1,7 @@
 """One netCDF file for a whole fit. docs/results.md describes the format."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,26 +22,34 @@ from pymc_coxmrf.study.grid import TimeGrid
 from pymc_coxmrf.study.recipe import Recipe
 
 FORMAT_VERSION = 2
-_GROUP, _SIGNATURE = "coxmrf", "signature"
+_GROUP, _SIGNATURE, _COMPETING = "coxmrf", "signature", "competing"
 # The context's fields that are kept beside the run's settings, by their names in the file.
 _FACTS = {name: name for name in ("model", "patients", "events", "versions", "process", "unscaled")}
 _FACTS |= {"priors": "prior_notes", "steps": "step_notes"}
 
 
-def write(path: FilePath, idata: xr.DataTree, context: Context, answers: dict[str, Answer]) -> None:
+def write(path: FilePath, causes: Sequence[tuple[xr.DataTree, Context, dict[str, Answer]]]) -> None:
+    _write(path, [_fit_tree(*cause) for cause in causes])
+
+
+def _fit_tree(idata: xr.DataTree, context: Context, answers: dict[str, Answer]) -> xr.DataTree:
     tree = idata.copy(deep=False)
     tree[_GROUP] = _to_tree(context)
     tree[f"{_GROUP}/answers"] = xr.DataTree.from_dict(
         {name: _stored(answer) for name, answer in answers.items()}
     )
-    _write(path, tree)
+    return tree
 
 
-def write_signature(path: FilePath, recipe: Recipe, arrays: dict[str, Any]) -> None:
-    _write(path, xr.DataTree.from_dict({"recipe": recipe.to_tree(), _SIGNATURE: _stored(arrays)}))
+def write_signature(path: FilePath, causes: Sequence[tuple[Recipe, dict[str, Any]]]) -> None:
+    groups = ({"recipe": recipe.to_tree(), _SIGNATURE: _stored(arrays)} for recipe, arrays in causes)
+    _write(path, [xr.DataTree.from_dict(own) for own in groups])
 
 
-def _write(path: FilePath, tree: xr.DataTree) -> None:
+def _write(path: FilePath, causes: Sequence[xr.DataTree]) -> None:
+    tree, *others = causes
+    for place, other in enumerate(others, 1):
+        tree[f"{_COMPETING}_{place}"] = other
     tree.attrs = tree.attrs | {"coxmrf_format": FORMAT_VERSION}
     write_tree(path, tree)
 
@@ -53,6 +62,15 @@ def check_format(tree: xr.DataTree, path: FilePath) -> None:
         raise InputError(
             f"{path} has format {version}, and this version reads up to format {FORMAT_VERSION}. Upgrade it."
         )
+
+
+def by_cause(tree: xr.DataTree) -> list[xr.DataTree]:
+    """The tree of the event of interest, and then those of any competing events, which leave it."""
+    trees = [tree]
+    while (name := f"{_COMPETING}_{len(trees)}") in tree.children:
+        trees.append(tree.children[name])
+        del tree[name]
+    return trees
 
 
 def holds_signature(tree: xr.DataTree) -> bool:

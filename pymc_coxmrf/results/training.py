@@ -61,7 +61,9 @@ def training_outcome(idata: xr.DataTree) -> tuple[pd.Index, Outcome]:
         values for values in idata["observed_data"].to_dataset().values() if "outcome_part" in values.dims
     )
     time, event = observed.to_numpy().T[:2]
-    return observed.get_index("patient"), Outcome.of(time, event == 1)
+    patients = observed.get_index(observed.dims[0])
+    last = ~patients.duplicated(keep="last")
+    return patients[last], Outcome.of(time[last], event[last] == 1)
 
 
 def training_study(idata: xr.DataTree, recipe: Recipe, training: Table, layers: Layers) -> Study:
@@ -69,6 +71,8 @@ def training_study(idata: xr.DataTree, recipe: Recipe, training: Table, layers: 
     if len(missing := patients.difference(frame.index)):
         raise InputError(f"training lacks the fit's patients {listed(missing)}.")
     study = recipe.observe(frame.loc[patients], layers)
-    if not np.array_equal(study.event, known.event) or not np.allclose(study.time, known.stop):
+    last, stop = study.outcome.is_last, study.time.copy()
+    if not np.array_equal(study.event[last], known.event) or not np.allclose(stop[last], known.stop):
         raise InputError("training is not the table that was fitted: its outcomes differ.")
-    return replace(study, outcome=replace(study.outcome, stop=known.stop))
+    stop[last] = known.stop
+    return replace(study, outcome=replace(study.outcome, stop=stop))

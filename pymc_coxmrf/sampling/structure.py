@@ -4,10 +4,11 @@ Everything is read from the model's graph, so a model that pm.do or pm.observe h
 as it now stands. No other module looks inside a graph.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor.scalar as ps
 from pymc.distributions.transforms import _default_transform
@@ -17,6 +18,7 @@ from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.math import Dot
 from pytensor.tensor.random.basic import InvGammaRV
 from pytensor.tensor.shape import SpecifyShape
+from pytensor.tensor.subtensor import AdvancedSubtensor
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.sampling.block import Block
@@ -65,6 +67,11 @@ class Structure:
         return self.likelihood is not None and getattr(self.likelihood.owner.op, "partial", False)
 
     @property
+    def priors(self) -> Any:
+        """The `Priors` with which `build_model` declared it, if another model can have them too."""
+        return None if self.likelihood is None else getattr(self.likelihood.owner.op, "priors", None)
+
+    @property
     def outcome(self) -> Tensor:
         """The observed (time, event) rows, which pm.observe can replace."""
         return self.model.rvs_to_values[self.likelihood]
@@ -90,17 +97,35 @@ class Structure:
         return gamma is not None and (self.point_mass or self.inputs("beta").get("gamma") is gamma)
 
     def split_predictor(self, vectors: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], list[Tensor]]:
-        """The fixed matrix that multiplies each of these vectors, if one does, and the other summands."""
+        """The fixed matrix that multiplies each of these vectors, if one does, and the other summands.
+
+        Where patients have several rows, the matrix of "beta" has a row for each patient if the model's has.
+        """
         matrices: dict[str, Tensor] = {}
         others = []
-        for term in _summands(self.inputs("likelihood")["predictor"]) if self.likelihood is not None else []:
+        for term, by_patient in self._terms():
             matrix, vector = _matrix_product(term) or (None, None)
             name = next((name for name, own in vectors.items() if self._stands_for(vector, own)), None)
-            if name is None or name in matrices or free_parents(self.model, [matrix]):
-                others.append(term)
+            if matrix is None or name is None or name in matrices or free_parents(self.model, [matrix]):
+                others.append(term[self.study.subject] if by_patient else term)
             else:
-                matrices[name] = matrix
+                matrices[name] = matrix[self.study.subject] if by_patient and name != "beta" else matrix
         return matrices, others
+
+    def _terms(self) -> Iterator[tuple[Tensor, bool]]:
+        """The predictor's summands, and whether each is indexed by the study's `subject`."""
+        for term in _summands(self.inputs("likelihood")["predictor"]) if self.likelihood is not None else []:
+            indexed = is_a(term, AdvancedSubtensor) and len(term.owner.inputs) == 2
+            values, index = term.owner.inputs if indexed and self.study.has_rows else (None, None)
+            if (
+                values is not None
+                and values.ndim == 1
+                and np.array_equal(self.fixed(index), self.study.subject)
+            ):
+                # A summand of length 1 is broadcast.
+                yield from ((part, not all(part.type.broadcastable)) for part in _summands(values))
+            else:
+                yield term, False
 
     def _stands_for(self, vector: Tensor | None, variable: Tensor) -> bool:
         if not (self.point_mass and variable is self.blocks["beta"]):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pymc_coxmrf._typing import Bools
+from pymc_coxmrf._typing import Bools, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.cells import as_label, as_labels
 from pymc_coxmrf.io.wording import listed
@@ -24,23 +24,29 @@ UNKNOWN = re.compile(
     r"\W*(unk|unknown|uncertain|missing|nd|n\.d|u|(not|un).?(known|reported|available|specified|stated"
     r"|recorded|evaluated|determined|assessed|applicable)|indeterminate|no data|)\W*|-?99+|-9"
 )
+# Ways to leave a study, after which the event can still happen.
+LEAVING = re.compile(r".*\b(alive|living|cens\w*|lost|ltfu|withdr\w+|transferred|[ei]migrated|no event)\b.*")
 
 HOW_TO_SAY = "Say which value is the event with event_value= (--event-value)."
 
 
 @dataclass(frozen=True)
 class EventCoding:
-    """The values of the event column, in lower case, that stood for an event and for censoring.
+    """The values of the event column, in lower case, that stood for the event, censoring and other causes.
 
-    Both are empty if the values spoke for themselves, as 0/1 and Dead/Alive do.
+    All are empty if the values spoke for themselves, as 0/1 and Dead/Alive do.
     """
 
     events: tuple[str, ...] = ()
     censored: tuple[str, ...] = ()
+    competing: tuple[str, ...] = ()
 
     @classmethod
-    def learn(cls, column: pd.Series, event_value: EventValue) -> "EventCoding":
+    def learn(cls, column: pd.Series, event_value: EventValue, competing: EventValue = None) -> "EventCoding":
         named, present = _named(event_value), {_code(value) for value in column.unique()}
+        rivals = _named(competing)
+        if rivals and (not named or named & rivals):
+            raise InputError("competing needs an event_value= (--event-value) that is not among its values.")
         if event_value is None:
             name = re.sub(r"[\W_]", "", str(column.name).lower())
             if REVERSED_NAME.search(name) and NEUTRAL_WORDS.issuperset(present):
@@ -55,29 +61,46 @@ class EventCoding:
                 f"No patient has the event_value {listed(sorted(named))} in column {column.name!r}, "
                 f"whose values are {values_of(column)}."
             )
-        return cls(tuple(sorted(named)), tuple(sorted(present - named)))
+        others = sorted(present - named - rivals)
+        if competing is None and len(others) > 1 and not all(map(_is_censoring, others)):
+            raise InputError(
+                f"Besides the event, column {column.name!r} has the values {listed(others, most=8)}. Name "
+                "those that prevent the event, such as death from another cause, with competing= "
+                "(--competing). If they all mean censoring, pass competing=[] (--competing alone)."
+            )
+        return cls(tuple(sorted(named)), tuple(others), tuple(sorted(rivals)))
 
-    def decode(self, column: pd.Series) -> Bools:
-        """Whether each patient had the event; the column must have no missing cells."""
+    def place_of(self, cause: object) -> int:
+        """0 for the event of interest, or for None, and then the competing values in order."""
+        if cause is None or _code(cause) in self.events:
+            return 0
+        if _code(cause) not in self.competing:
+            known = listed([*self.events, *self.competing], most=10)
+            raise InputError(f"There is no cause {cause!r}. The fit has {known or 'just one event'}.")
+        return 1 + self.competing.index(_code(cause))
+
+    def decode(self, column: pd.Series) -> Ints:
+        """Each row's `Outcome.cause`; the column must have no missing cells."""
         positions, values = pd.factorize(column)
         codes = [_code(value) for value in values]
         if self.events:
-            if unseen := set(codes) - {*self.events, *self.censored}:
+            if unseen := set(codes) - {*self.events, *self.censored, *self.competing}:
                 raise InputError(
                     f"Column {column.name!r} has the values {listed(sorted(unseen))}, "
                     "which no training patient had. Code it as it was in training."
                 )
-            return np.asarray(np.isin(codes, self.events)[positions])
+            causes = [0 if code in self.censored else 1 + self.place_of(code) for code in codes]
+            return np.asarray(np.array(causes)[positions], np.int64)
         meanings = [_meaning(code) for code in codes]
         if None in meanings:
             raise InputError(
                 f"Cannot tell which values of column {column.name!r} are events: it has {values_of(column)}. "
                 + HOW_TO_SAY
             )
-        return np.asarray(np.array(meanings)[positions], dtype=bool)
+        return np.asarray(np.array(meanings)[positions], np.int64)
 
 
-def is_unknown(column: pd.Series, event_value: EventValue) -> Bools:
+def is_unknown(column: pd.Series, *meaningful: EventValue) -> Bools:
     """Whose status is empty, or says that it is not known."""
     codes = as_labels(column).map(_code, na_action="ignore")
     present = set(codes.dropna())
@@ -85,7 +108,7 @@ def is_unknown(column: pd.Series, event_value: EventValue) -> Bools:
     # Beside "+", a dash is a value; and 9 is one among many causes, but not after 0, 1 and 2.
     unknown -= {"+", "-"} if "+" in present else set()
     unknown |= {"9"} if len(present) > 2 and not present & {"7", "8"} else set()
-    return np.asarray(codes.isna() | codes.isin(unknown - _named(event_value)))
+    return np.asarray(codes.isna() | codes.isin(unknown.difference(*map(_named, meaningful))))
 
 
 def values_of(column: pd.Series) -> str:
@@ -101,6 +124,10 @@ def _named(event_value: EventValue) -> set[str]:
 def _code(value: object) -> str:
     code = as_label(value).lower()
     return {"true": "1", "false": "0"}.get(code, code)
+
+
+def _is_censoring(code: str) -> bool:
+    return _meaning(code) is False or bool(LEAVING.fullmatch(code))
 
 
 def _meaning(code: str) -> bool | None:

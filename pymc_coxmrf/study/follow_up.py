@@ -33,7 +33,9 @@ class FollowUp(NamedTuple):
     def learn(cls, frame: pd.DataFrame, options: StudyOptions) -> "FollowUp":
         """From patients of known status. Of two time columns, each status gets the one that it fills."""
         first, *others = time_columns(options)
-        coding = EventCoding.learn(frame[options["event"]], options.get("event_value"))
+        coding = EventCoding.learn(
+            frame[options["event"]], options.get("event_value"), options.get("competing")
+        )
         orders = [(first, others[0]), (others[0], first)] if others else [(first, None)]
         readings = [cls(one, other, options["event"], options.get("entry"), coding) for one, other in orders]
         return min(readings, key=lambda reading: np.isnan(reading.times(frame)).sum())
@@ -42,15 +44,17 @@ class FollowUp(NamedTuple):
         """When each patient's follow-up ends, or NaN."""
         if self.censoring_time is None:
             return read_times(frame[self.time])
-        event = self.coding.decode(frame[self.event])
+        cause = self.coding.decode(frame[self.event])
+        # A competing event may be dated in either column.
+        first = (cause == 1) | ((cause > 1) & frame[self.time].notna().to_numpy())
         return np.where(
-            event,
-            read_times(frame[self.time].where(event)),
-            read_times(frame[self.censoring_time].mask(event)),
+            first,
+            read_times(frame[self.time].where(first)),
+            read_times(frame[self.censoring_time].mask(first)),
         )
 
     def check_missing_times(self, frame: pd.DataFrame) -> None:
-        event, times = self.coding.decode(frame[self.event]), self.times(frame)
+        event, times = self.coding.decode(frame[self.event]) > 0, self.times(frame)
         missing, at_zero = np.isnan(times), (times == 0) & ~event
         # Some files write 0 for the days to death of the living.
         missing |= at_zero & (at_zero.sum() > (~event).sum() / 2) & (times > 0).any()
@@ -86,6 +90,10 @@ def time_columns(options: StudyOptions) -> list[str]:
     if not 1 <= len(names) <= 2:
         raise InputError("time must be one column, or two: the time of the event and of the last follow-up.")
     return names
+
+
+def has_several_rows(options: StudyOptions) -> bool:
+    return options.get("patient") is not None and options.get("entry") is not None
 
 
 def design_columns(options: StudyOptions) -> list[str]:

@@ -15,10 +15,12 @@ from pymc_coxmrf.study.columns import (
     level_codes,
     numbers,
 )
+from pymc_coxmrf.study.outcome import Outcome
 from pymc_coxmrf.study.preprocessing import Preprocessing
+from pymc_coxmrf.study.rows import by_row, shares
 from pymc_coxmrf.study.statistics import measured, measured_within
 from pymc_coxmrf.study.taming import KNOTS
-from pymc_coxmrf.study.terms import TERM_COLUMNS, Levels, Tables, with_units
+from pymc_coxmrf.study.terms import TERM_COLUMNS, Levels, Tables, raw_blocks, with_units
 
 MAX_MISSING_SHARE = 0.5
 # A spread this small beside the values themselves is rounding error.
@@ -28,13 +30,28 @@ CONSTANT = 1e-14
 type Unusable = dict[str, list[str]]
 
 
-def learn_covariates(columns: pd.DataFrame, tables: Tables) -> tuple[pd.DataFrame, Levels]:
+def learn_covariates(columns: pd.DataFrame, tables: Tables, outcome: Outcome) -> tuple[pd.DataFrame, Levels]:
     """The terms of the mandatory columns, which are never dropped, tamed or filled, and their categories."""
     unusable: Unusable = {}
-    terms, levels = _with_indicators(columns, tables, unusable)
-    terms = _informative(measured(terms, tables, levels, tame=False), len(tables[""]), unusable)
+    # Rows that change nothing are left out, so that it does not matter how finely follow-up is split.
+    values = pd.concat(
+        [own.reset_index(drop=True) for own in by_row(tables, columns, np.arange(len(outcome))).values()],
+        axis="columns",
+        ignore_index=True,
+    )
+    changes = ~values.assign(subject=outcome.subject).duplicated().to_numpy()
+    distinct = by_row(tables, columns, np.flatnonzero(changes))
+    terms, levels = _with_indicators(columns, distinct, unusable)
+    terms = _informative(measured(terms, distinct, levels, tame=False), changes.sum(), unusable)
     for reason, names in unusable.items():
         raise InputError(f"{listed(names)} cannot be mandatory: {reason} among the patients who are left.")
+    if changes.sum() > outcome.is_first.sum():
+        # Every patient counts once, with their values weighted by how long they held.
+        weights, every = shares(outcome), by_row(tables, columns, np.arange(len(outcome)))
+        for positions, block in raw_blocks(terms, every, levels):
+            centre = np.average(block, axis=0, weights=weights)
+            scale = np.sqrt(weights @ (block - centre) ** 2 / (weights.sum() - 1))
+            terms.loc[terms.index[positions], ["centre", "scale"]] = np.column_stack([centre, scale])
     return _finished(terms.assign(fill=np.nan), levels)
 
 
@@ -87,7 +104,7 @@ def learn_features(
 def _finished(terms: pd.DataFrame, levels: Levels) -> tuple[pd.DataFrame, Levels]:
     used = set(terms["column"])
     kept_levels = {name: found for name, found in levels.items() if name in used}
-    return with_units(terms, levels)[list(TERM_COLUMNS)].astype(TERM_COLUMNS), kept_levels
+    return with_units(terms, levels).reindex(columns=list(TERM_COLUMNS)).astype(TERM_COLUMNS), kept_levels
 
 
 def _with_indicators(

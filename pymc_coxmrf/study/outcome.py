@@ -14,11 +14,11 @@ class Outcome:
     Attributes
     ----------
     subject
-        The position of the row's patient.
+        The position of the row's patient. A patient's rows are together, in order of time.
     start, stop
         The patient is at risk after `start`, which is 0 without delayed entry, and up to `stop`.
     cause
-        1 if the row ends in the event, and 0 if not.
+        1 if the row ends in the event, 2 and up for a competing event, and 0 if in neither.
     stratum
         The position of the row's stratum.
     """
@@ -31,7 +31,7 @@ class Outcome:
 
     @classmethod
     def of(
-        cls, time: Floats, event: Bools, entry: Floats | None = None, stratum: Ints | None = None
+        cls, time: Floats, event: Bools | Ints, entry: Floats | None = None, stratum: Ints | None = None
     ) -> "Outcome":
         """One row a patient."""
         rows = len(time)
@@ -42,6 +42,19 @@ class Outcome:
     @property
     def event(self) -> Bools:
         return np.asarray(self.cause == 1)
+
+    @property
+    def is_first(self) -> Bools:
+        return np.asarray(np.diff(self.subject, prepend=-1) != 0)
+
+    @property
+    def is_last(self) -> Bools:
+        return np.roll(self.is_first, -1)
+
+    def by_patient(self) -> "Outcome":
+        """From each patient's first start to their last stop."""
+        last = self.is_last
+        return Outcome.of(self.stop[last], self.cause[last], self.start[self.is_first], self.stratum[last])
 
     def __len__(self) -> int:
         return len(self.stop)

@@ -20,11 +20,13 @@ from pymc_coxmrf.study.grid import check_intervals, usual_intervals
 from pymc_coxmrf.study.learning import learn_covariates, learn_features
 from pymc_coxmrf.study.outcome import Outcome
 from pymc_coxmrf.study.patients import align_patients
+from pymc_coxmrf.study.periods import with_periods
 from pymc_coxmrf.study.preprocessing import Preprocessing
 from pymc_coxmrf.study.recipe import Recipe
 from pymc_coxmrf.study.redundancy import check_estimable, with_copies_merged, without_stratum_marks
 from pymc_coxmrf.study.repeats import refuse_twins
 from pymc_coxmrf.study.roles import assign_roles, with_listed_names
+from pymc_coxmrf.study.rows import first_rows
 from pymc_coxmrf.study.study import Study
 from pymc_coxmrf.study.terms import Tables
 
@@ -36,7 +38,7 @@ def prepare(table: Table, **options: Unpack[StudyOptions]) -> Study:
     Parameters
     ----------
     table
-        One row for each patient: a DataFrame, the path of a file, or AnnData.
+        A row for each patient, or with `patient=` several: a DataFrame, the path of a file, or AnnData.
 
     Returns
     -------
@@ -64,8 +66,13 @@ def prepare(table: Table, **options: Unpack[StudyOptions]) -> Study:
         )
     study = replace(study, account=tuple(dict.fromkeys(account)), intervals=intervals)
     if not options.get("distinct_patients"):
-        refuse_twins(study)
+        refuse_twins(study.at_baseline())
     check_estimable(study)
+    for cause in recipe.coding.competing:
+        try:
+            check_estimable(study.for_cause(cause))
+        except InputError as error:
+            raise InputError(f"For the competing event {cause!r}: {error}") from error
     study = without_stratum_marks(study)
     if study.recipe.features.empty and recipe.covariates.empty:
         raise InputError(" ".join(["No feature or mandatory covariate is left to fit.", *study.account]))
@@ -80,10 +87,11 @@ def prepare(table: Table, **options: Unpack[StudyOptions]) -> Study:
 
 
 def _learn_recipe(
-    tables: Tables, outcome: Outcome, follow_up: FollowUp, options: StudyOptions, account: list[str]
+    rows: Tables, outcome: Outcome, follow_up: FollowUp, options: StudyOptions, account: list[str]
 ) -> Recipe:
+    tables = {layer: first_rows(frame) for layer, frame in rows.items()}
     table, strata, groups = tables[""], options.get("strata"), None
-    required, candidates = assign_roles(tables, outcome, options, account)
+    required, candidates = assign_roles(tables, outcome.by_patient(), options, account)
     strata_levels = () if strata is None else find_levels(table[strata], "the table")
     limits.check_limit(len(candidates), limits.MAX_FEATURES, "features", "The cohort")
     if options.get("subgroups") is not None:
@@ -92,7 +100,8 @@ def _learn_recipe(
     steps = _steps_by_layer(options.get("preprocessing"), [name for name in tables if name])
     spared = candidates.index[in_graph(options.get("graph"), candidates) if steps else []]
 
-    covariates, covariate_levels = learn_covariates(required, tables)
+    covariates, covariate_levels = learn_covariates(required, rows, outcome)
+    covariates = with_periods(covariates, options)
     tame = bool(options.get("tame", True))
     features, levels = learn_features(
         candidates, tables, account, preprocessing=steps, exempt=spared, groups=groups, tame=tame
@@ -106,6 +115,7 @@ def _learn_recipe(
         levels={**covariate_levels, **levels},
         strata=strata_levels,
         strata_column=strata,
+        patient=options.get("patient"),
         suffixes=tuple(options.get("suffixes", ())),
         **follow_up._asdict(),
     )

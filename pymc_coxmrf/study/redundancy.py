@@ -12,6 +12,7 @@ from pymc_coxmrf.io.graphs.edges import strongest_edges
 from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.study.columns import BLOCK_COLUMNS
 from pymc_coxmrf.study.graph.matching import match_graph
+from pymc_coxmrf.study.periods import check_events, cuts_of
 from pymc_coxmrf.study.recipe import Recipe
 from pymc_coxmrf.study.study import Study
 from pymc_coxmrf.study.terms import COPY_COLUMNS
@@ -23,12 +24,21 @@ COLLINEAR = 1e-6
 
 
 def check_estimable(study: Study) -> None:
-    """Only patients of one stratum are compared, and only in strata with events."""
-    names, rows = study.recipe.covariates.index, np.isin(study.stratum, study.stratum[study.event])
+    """Only patients of one stratum and period are compared, and only where there are events."""
+    if not study.event.any():
+        raise InputError(f"No patient has that value in column {study.recipe.event!r}.")
+    check_events(study.outcome, cuts := cuts_of(study.recipe.covariates))
+    cell = study.stratum * (len(cuts) + 1) + np.searchsorted(cuts, study.time)
+    names, rows = study.recipe.covariates.index, np.isin(cell, cell[study.event])
     if names.empty:
         return
-    differences = _within_strata(study.covariates[rows], study.stratum[rows])
-    if (flat := _is_flat(differences)).any():
+    differences = _within_strata(study.covariates[rows], cell[rows])
+    if (flat := _is_flat(differences)).any() and len(cuts):
+        raise InputError(
+            f"{listed(names[flat])} cannot be estimated: it does not vary among those at risk in the period, "
+            "within their strata. Move or drop a cut point of periods."
+        )
+    if flat.any():
         raise InputError(
             f"{listed(names[flat])} cannot be estimated: it does not vary within any stratum of "
             f"{study.recipe.strata_column!r} that has events. Leave out either it or the strata."
@@ -48,7 +58,8 @@ def without_stratum_marks(study: Study) -> Study:
     if len(study.recipe.strata) < 2 or not study.features.size:
         return study
     blocks = np.array_split(study.features, -(-study.features.shape[1] // BLOCK_COLUMNS), axis=1)
-    flat = np.concatenate([_is_flat(_within_strata(block, study.stratum)) for block in blocks])
+    stratum = study.stratum[study.outcome.is_first]
+    flat = np.concatenate([_is_flat(_within_strata(block, stratum)) for block in blocks])
     if not flat.any():
         return study
     names = study.recipe.features.index[flat]

@@ -39,7 +39,7 @@ def collapsed(
         raise InputError(
             f"Duplicate patient IDs in {source}: {listed(who, 3)}. Their rows differ in "
             f"{listed(frame.columns[used], 3)}. {HOW_TO_RESOLVE}, or leave out the columns that differ with "
-            "exclude= (--exclude)."
+            "exclude= (--exclude). For start–stop rows, give entry= and patient= (--entry, --patient)."
         )
     account.append(f"Dropped {counted(len(repeats), 'row')} that only repeated a patient.")
     return frame.iloc[np.setdiff1d(np.arange(len(frame)), repeats)]

@@ -29,7 +29,7 @@ def full_name(layer: str, label: str) -> str:
 def with_listed_names(options: StudyOptions) -> StudyOptions:
     """A copy in which each set of columns is a list: a name may stand alone, and an iterator runs out."""
     result: Any = dict(options)
-    for role in ("suffixes", "mandatory", "features", "exclude", "categorical"):
+    for role in ("suffixes", "mandatory", "features", "exclude", "categorical", "varying"):
         if (names := result.pop(role, None)) is not None:
             names = [names] if isinstance(names, str) else map(str, names)
             if role == "suffixes":
@@ -37,6 +37,8 @@ def with_listed_names(options: StudyOptions) -> StudyOptions:
             else:
                 names = [full_name(*split_suffix(name, result.get("suffixes", ()))) for name in names]
             result[role] = list(dict.fromkeys(names))
+    if "varying" in result:
+        result["mandatory"] = list(dict.fromkeys([*result.get("mandatory", ()), *result["varying"]]))
     return cast(StudyOptions, result)
 
 

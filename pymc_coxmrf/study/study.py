@@ -26,13 +26,15 @@ class Study:
     Attributes
     ----------
     table, layers
-        The patients' rows as they were read.
+        Each patient's first row as it was read. `rows` has all of the table's rows.
     features, covariates
-        The selectable and the mandatory columns, standardised: patients × columns in Fortran order.
+        The selectable and the mandatory columns, standardised and in Fortran order. The features have a
+        row for each patient, and the covariates one for each row of `outcome`.
     recipe
         How they were made from the tables, and their names.
     outcome
-        The follow-up. New patients have none yet, so theirs stops at time 0.
+        The follow-up. New patients have none yet: theirs stops at time 0, or if their covariates change
+        with time, says when each row holds.
     graph, positions
         The features' adjacency matrix, and their places in the pathway's drawing (or NaN).
     account
@@ -40,6 +42,7 @@ class Study:
     """
 
     table: pd.DataFrame
+    rows: pd.DataFrame
     layers: dict[str, pd.DataFrame]
     features: Floats
     covariates: Floats
@@ -51,10 +54,26 @@ class Study:
     intervals: Intervals = None
     # The study before its features were screened by the outcome, if they were.
     unscreened: "Study | None" = None
+    # Whether its event is one that competes with the event of interest.
+    secondary: bool = False
 
     @property
     def patients(self) -> pd.Index:
         return self.table.index
+
+    @property
+    def subject(self) -> Ints:
+        """Each row's patient, so that `(features @ beta)[subject]` goes by row."""
+        return self.outcome.subject
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether any patient has several."""
+        return len(self.outcome) > len(self.table)
+
+    @property
+    def row_dimension(self) -> str:
+        return "row" if self.has_rows else "patient"
 
     @property
     def time(self) -> Floats:
@@ -66,7 +85,7 @@ class Study:
 
     @property
     def entry(self) -> Floats | None:
-        return None if self.recipe.entry is None else self.outcome.start
+        return None if self.recipe.entry is None and not self.has_rows else self.outcome.start
 
     @property
     def stratum(self) -> Ints:
@@ -76,9 +95,43 @@ class Study:
     def grid(self) -> TimeGrid:
         return make_grid(self.time, self.event, self.stratum, self.intervals)
 
-    def take(self, rows: Ints) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-        """The table and the layers for the patients at these positions."""
-        return self.table.iloc[rows], {name: layer.iloc[rows] for name, layer in self.layers.items()}
+    def take(self, patients: Ints) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+        """The table's rows and the layers for the patients at these positions."""
+        several = len(self.rows) > len(self.table)
+        table = self.rows.loc[self.patients[patients]] if several else self.table.iloc[patients]
+        return table, {name: layer.iloc[patients] for name, layer in self.layers.items()}
+
+    def at_baseline(self) -> "Study":
+        """One row a patient: their first values, and their whole follow-up."""
+        if not self.has_rows:
+            return self
+        covariates = self.covariates[self.outcome.is_first]
+        return replace(self, rows=self.table, covariates=covariates, outcome=self.outcome.by_patient())
+
+    def for_cause(self, cause: object) -> "Study":
+        """The study in which a competing event is the event.
+
+        Parameters
+        ----------
+        cause
+            One of the values given as `competing`.
+
+        Returns
+        -------
+        Study
+        """
+        coding = self.recipe.coding
+        if not (place := coding.place_of(cause)):
+            return self
+        value, causes = coding.competing[place - 1], self.outcome.cause
+        others = (*coding.events, *(other for other in coding.competing if other != value))
+        return replace(
+            self,
+            recipe=replace(self.recipe, coding=replace(coding, events=(value,), competing=others)),
+            outcome=replace(self.outcome, cause=np.where(causes == place + 1, 1, 2 * (causes > 0))),
+            secondary=True,
+            account=(*self.account, f"This is the model of the competing event {value!r}."),
+        )
 
     def with_features(self, kept: Ints, note: str) -> "Study":
         """Only the features at these positions, with a line in the account that says why."""
@@ -96,6 +149,7 @@ class Study:
         """Coordinates for `pm.Model`."""
         return {
             "patient": self.patients,
+            self.row_dimension: self.patients[self.subject],
             "feature": self.recipe.features.index,
             "covariate": self.recipe.covariates.index,
             "interval": np.arange(len(self.grid.cuts)),

@@ -32,7 +32,7 @@ POINTS = [*taming.KNOTS, *taming.SCORES]
 TERM_COLUMNS = {
     **dict.fromkeys(["layer", "label", "level", "group", "unit"], "str"),
     "log2": "bool",
-    **dict.fromkeys(["fill", "centre", "scale", "gap", "low", "high", *POINTS], "float64"),
+    **dict.fromkeys(["fill", "centre", "scale", "gap", "low", "high", "after", "until", *POINTS], "float64"),
 }
 COPY_COLUMNS = {
     **dict.fromkeys(["of", "layer", "label", "group"], "str"),

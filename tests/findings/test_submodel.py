@@ -17,7 +17,7 @@ def test_without_ties_it_is_cox_and_breslow():
     )
     own, cox, times = fit_submodel(risk_sets, x), fit_cox(risk_sets, x), np.array([0, 0.4, 1, 99])
     hazard = cox.likelihood.cumulative_hazard(times, stratum[:, None]) * np.exp(x @ cox.coefficients)[:, None]
-    assert_allclose(own.survival(x @ own.coefficients, stratum, times), np.exp(-hazard))
+    assert_allclose(own.cumulative_hazard(x @ own.coefficients, stratum, times), hazard)
 
 
 @pytest.mark.parametrize(("effect", "visits"), [(1.0, 0.6), (1.5, 0.6), (1.0, 1.5)])

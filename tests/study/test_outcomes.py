@@ -58,7 +58,7 @@ def test_a_censoring_flag_is_not_taken_for_events(table, name):
 
 def test_competing_causes(table):
     table["event"] = [1, 0, 2, 1, 0, 3]
-    cohort = prepare(table, event_value=[1, 2])
+    cohort = prepare(table, event_value=[1, 2], competing=[])
     assert cohort.event.tolist() == EVENTS
     assert cohort.account == ("In 'event', took '1', '2' for the event and '0', '3' for censoring.",)
     with pytest.raises(InputError, match="No patient has the event_value '9'"):
