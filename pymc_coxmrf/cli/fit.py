@@ -138,9 +138,7 @@ def write_fit(
         frames = findings[place] | {"summary": own.summary(), "mandatory": own.mandatory_summary()}
         subsets = own.subsets() if "pip" in frames["summary"] else pd.DataFrame({"features": []})
         write_frames(frames | {"subsets": subsets.assign(features=subsets["features"].map("; ".join))}, place)
-        # Only a fit that holds every cause has curves.
-        whole = len(own.competing) == len(own.context.recipe.coding.competing)
-        write_report(own, place, table if whole else None, layers if whole else None, figures=figures)
+        write_report(own, place, table, layers, figures=figures)
     # Last, so that a closed pipe costs no files.
     print(result, end="\n\n")
     unfinished = len(result.competing) < len(result.context.recipe.coding.competing)

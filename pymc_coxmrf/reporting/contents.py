@@ -12,7 +12,7 @@ from pymc_coxmrf.evaluation.scores import Scores
 from pymc_coxmrf.findings.graph_evidence import own_log_bayes_factor, prior_without_graph
 from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.findings.signal import ALL
-from pymc_coxmrf.reporting.ranking import leading_markers, summary_of
+from pymc_coxmrf.reporting.ranking import leading_markers, reversed_features, summary_of
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.overview import SIGNIFICANT
 from pymc_coxmrf.results.signature import Signature
@@ -84,6 +84,14 @@ class Contents:
     @cached_property
     def leading_markers(self) -> pd.DataFrame:
         return leading_markers(self.fit)
+
+    @cached_property
+    def reversed(self) -> pd.Index:
+        return reversed_features(self.fit)
+
+    @cached_property
+    def competing(self) -> dict[str, "Contents"]:
+        return {cause: Contents(fit) for cause, fit in self.fit.competing.items()}
 
     @cached_property
     def pathways(self) -> pd.DataFrame:

@@ -109,11 +109,11 @@ def forest(
         )
     given = " if included" if "pip" in summary_of(fit) else ""
     ax.set_xlabel(
-        f"Hazard ratio per {'SD' if per == 'sd' else per}{given}, with {100 * level:g}% credible interval"
+        f"Hazard ratio per {'SD' if per == 'sd' else per}{given}\n({100 * level:g}% credible interval)"
     )
-    style.legend(ax, keys, above=True)
+    lines = style.legend(ax, keys, above=True)
     if carried:
-        style.note(ax, "* carried by its neighbours in the graph", lines_below=1)
+        style.note(ax, "* carried by its neighbours in the graph", lines)
     return ax
 
 

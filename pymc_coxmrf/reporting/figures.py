@@ -133,6 +133,8 @@ def _of_joint_model(contents: Contents) -> Iterator[Drawing]:
         per = "unit" if ratios["scale"].between(_SMALLEST_SD, _LARGEST_SD).all() else "sd"
         if ratios["hazard_ratio"].count():
             yield Drawing("forest", partial(plots.forest, fit, per=per), style.size_for_rows(len(ratios) + 1))
+    if fit.context.recipe.has_periods:
+        yield Drawing("periods", partial(plots.periods, fit))
     if contents.graphs is not None and len(contents.graphs) > 1:
         rows = min(len(contents.graphs), _MOST_ROWS)
         yield Drawing("graphs", partial(plots.graph_evidence, contents.graphs), style.size_for_rows(rows))
@@ -141,10 +143,11 @@ def _of_joint_model(contents: Contents) -> Iterator[Drawing]:
 def _of_patients(contents: Contents) -> Iterator[Drawing]:
     if (patients := contents.patients) is None:
         return
-    fit, tables = contents.fit, {"table": patients.table, "layers": patients.layers}
-    if not (fit.context.has_offset or fit.context.unscaled):
+    fit, tables = contents.fit, {"table": patients.rows, "layers": patients.layers}
+    has_every_cause = len(fit.competing) == len(fit.context.recipe.coding.competing)
+    if has_every_cause and not (fit.context.has_offset or fit.context.unscaled):
         # Among thousands of features, risk groups of training patients lie far apart even on pure noise.
-        name, groups = ("survival", 1) if provenance(fit, patients) else ("new_patients", 2)
+        name, groups = ("survival", 1) if provenance(fit, patients.at_baseline()) else ("new_patients", 2)
         yield Drawing(name, partial(plots.survival, fit, groups=groups, **tables), patient_plots.SIZE)
     if contents.has_pip and len(contents.needed):
         rows = len(leading(contents.summary, None, patient_plots.HEATMAP_ROWS))

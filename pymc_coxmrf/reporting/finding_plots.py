@@ -133,7 +133,7 @@ def draw_gene_sets(table: pd.DataFrame, ax: Axes | None) -> Axes:
         table["q_value"] <= FALSE_DISCOVERY_RATE, style.sign_colours(table["hazard_ratio"] - 1), style.GREY
     )
     ax = draw_ratios(table, list(colours), ax)
-    ax.set_xlabel("Hazard ratio per SD of the set's mean, with 95% interval")
+    ax.set_xlabel("Hazard ratio per SD (95% interval)")
     style.legend(
         ax,
         style.sign_keys() | {f"q > {FALSE_DISCOVERY_RATE}": style.key(marker="o", color=style.GREY)},
@@ -198,7 +198,7 @@ def signature(signature: Signature, *, ax: Axes | None = None) -> Axes:
         raise InputError("This signature has no terms to draw.")
     colours = np.where(table["mandatory"], style.INK, style.sign_colours(table["coefficient"]))
     ax = draw_ratios(table, list(colours), ax)
-    ax.set_xlabel("Hazard ratio per unit, with 95% credible interval")
+    ax.set_xlabel("Hazard ratio per unit\n(95% credible interval)")
     style.legend(
         ax,
         style.sign_keys() | ({"Mandatory": style.key(marker="o")} if table["mandatory"].any() else {}),

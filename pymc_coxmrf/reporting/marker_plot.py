@@ -37,7 +37,7 @@ def leading_markers(fit: Fit, features: ranking.Features = None, *, ax: Axes | N
     colours = np.where(is_marker, style.sign_colours(table["hazard_ratio"] - 1), style.GREY)
     is_binary = table["unit"] == "yes against no"
     ax = draw_ratios(table.rename({name: f"{name} †" for name in table.index[is_binary]}), list(colours), ax)
-    ax.set_xlabel(f"Hazard ratio{' per SD' * ('per SD' in set(table['unit']))}, with 95% interval")
+    ax.set_xlabel(f"Hazard ratio{' per SD' * ('per SD' in set(table['unit']))} (95% interval)")
     if is_binary.any():
         ax.set_xlabel(f"{ax.get_xlabel()}\n† present against absent")
     others = {} if is_marker.all() else {"Not a marker": style.key(marker="o", color=style.GREY)}

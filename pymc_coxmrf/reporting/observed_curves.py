@@ -37,9 +37,15 @@ def draw_groups(
         times = np.array([0, *np.unique(part.stop[part.event]), part.stop.max()])
         size = f"{counted(len(part), 'patient')}, {counted(part.event.sum(), 'event')}"
         (keys[f"{style.label(name)} ({size})"],) = ax.step(
-            times, curve.at(times), where="post", color=colour, linewidth=1.8, zorder=3, gid="kaplan_meier"
+            times,
+            curve.at(times),
+            where="post",
+            color=colour,
+            linewidth=1.8 * style.type_scale(),
+            zorder=3,
+            gid="kaplan_meier",
         )
-        ax.plot(censored, curve.at(censored), "|", color=colour, markersize=6, mew=0.7, gid="censored")
+        ax.plot(censored, curve.at(censored), "|", color=colour, mew=0.7 * style.type_scale(), gid="censored")
     ax.set(
         xlim=(0, None),
         ylim=(0, 1.02),
@@ -52,22 +58,31 @@ def draw_groups(
 
 def label_groups(ax: Axes, keys: dict[str, Artist], note: str) -> None:
     spacing: dict[str, Any] = {"borderaxespad": 0, "columnspacing": 1, "handlelength": 1.4}
-    style.legend(ax, keys, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, **spacing)
-    style.note(ax, note, lines_below=-(-len(keys) // 2))
+    lines = style.legend(ax, keys, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, **spacing)
+    style.note(ax, note, lines)
 
 
 def write_log_rank(ax: Axes, p_value: float) -> None:
     if not np.isnan(p_value):
         text = "Log-rank p < 0.0001" if p_value < 1e-4 else f"Log-rank p = {p_value:.2g}"
         rising = ax.get_ylabel() == "Cumulative incidence"
-        ax.text(
-            0.02,
-            0.95 if rising else 0.03,
-            f"{text} (cause-specific)" if rising else text,
-            transform=ax.transAxes,
-            size="small",
-            gid="log_rank",
+        text = f"{text} (cause-specific)" if rising else text
+        x, y = _emptiest_corner(ax)
+        side = "left" if x < 0.5 else "right"
+        ax.text(x, y, text, ha=side, va="center", transform=ax.transAxes, size="small", gid="log_rank")
+
+
+def _emptiest_corner(ax: Axes) -> tuple[float, float]:
+    end, curves = ax.get_xlim()[1], [line for line in ax.lines if line.get_gid() == "kaplan_meier"]
+
+    def crossings(corner: tuple[float, float]) -> int:
+        times = end * (np.linspace(0, 0.4, 40) + (0.6 if corner[0] > 0.5 else 0))
+        steps = (np.transpose(line.get_xydata()) for line in curves)
+        return sum(
+            int(np.sum(abs(np.interp(times, x, y, right=np.nan) - corner[1]) < 0.06)) for x, y in steps
         )
+
+    return min([(0.02, 0.05), (0.98, 0.95), (0.02, 0.95), (0.98, 0.05)], key=crossings)
 
 
 def _count_at_risk(ax: Axes, parts: list[Outcome], colours: list[str]) -> None:
@@ -79,8 +94,8 @@ def _count_at_risk(ax: Axes, parts: list[Outcome], colours: list[str]) -> None:
         "textcoords": "offset points",
         "size": "small",
     }
-    ax.annotate("At risk", (0, 0), (0, -36), ha="center", color=style.GREY, **place)
+    ax.annotate("At risk", (0, 0), (0, -36 * style.type_scale()), ha="center", color=style.GREY, **place)
     for row, (part, colour) in enumerate(zip(parts, colours, strict=True)):
         for tick, count in zip(ticks, number_at_risk(part, ticks), strict=True):
-            offset = 0, -48 - 11 * row
+            offset = 0, (-48 - 11 * row) * style.type_scale()
             ax.annotate(f"{count:,}", (tick, 0), offset, ha="center", color=colour, gid="at_risk", **place)

@@ -16,7 +16,7 @@ from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.reporting import style
-from pymc_coxmrf.reporting.ranking import summary_of
+from pymc_coxmrf.reporting.ranking import reversed_features, summary_of
 from pymc_coxmrf.results.fit import Fit
 
 SIZE = 10.0, 7.0
@@ -40,8 +40,8 @@ def pathway(fit: Fit, *, by: str | None = None, most: int = 50, ax: Axes | None 
         A model with a graph.
     by
         "marker" colours the markers and the selected features by their own hazard ratios. "joint" colours
-        by PIP and sign, or without indicators by the coefficient; it is the default for a fit without
-        markers' tests.
+        by PIP and sign, or without indicators by the coefficient; it is the default if the two disagree on
+        a selected feature's direction, or the fit has no tests of markers.
     most
         A graph without coordinates is cut to so many features: the strongest and their neighbours.
     ax
@@ -88,7 +88,7 @@ def pathway(fit: Fit, *, by: str | None = None, most: int = 50, ax: Axes | None 
         notes.append("* marks a box that also holds weaker features.")
     if scale == _OWN:
         notes.append("White: not a marker." if boxes["shade"].any() else "None of these is a marker.")
-    style.note(ax, "\n".join(" ".join(notes[line : line + 2]) for line in range(0, len(notes), 2)))
+    style.note(ax, " ".join(notes))
     return ax
 
 
@@ -97,7 +97,7 @@ def _shaded(fit: Fit, by: str | None) -> tuple[pd.DataFrame, str]:
     summary = summary_of(fit)
     if by not in (None, "marker", "joint"):
         raise InputError(f"by must be 'marker' or 'joint', not {by!r}.")
-    if by == "joint" or (by is None and fit.answers.get("markers") is None):
+    if by == "joint" or (by is None and (fit.answers.get("markers") is None or len(reversed_features(fit)))):
         if "pip" in summary:
             return summary.assign(shade=summary["pip"] * np.sign(summary["beta_mean"])), _PIP
         return summary.assign(shade=summary["beta_mean"]), "hazard ratio per SD"

@@ -40,6 +40,16 @@ def leading(ranked: pd.DataFrame, features: Features, fewest: int) -> pd.DataFra
     return ranked.loc[names]
 
 
+def reversed_features(fit: Fit) -> pd.Index:
+    """The selected markers whose effect on their own is opposite to that given the others."""
+    summary, own = summary_of(fit), fit.answers.get("markers")
+    if own is None or "selected" not in summary:
+        return summary.index[:0]
+    own = own.loc[summary.index]
+    opposite = (own["beta"] * summary["beta_mean"] < 0) & (own["q_value"] <= FALSE_DISCOVERY_RATE)
+    return summary.index[summary["selected"] & opposite]
+
+
 def leading_markers(fit: Fit, features: Features = None) -> pd.DataFrame:
     """Rows of `fit.markers()`, per SD unless the feature is an indicator, with each programme's size.
 

@@ -150,6 +150,7 @@ def _templates() -> Environment:
         "as_authors": _as_authors,
         "counted": counted,
         "exp": np.exp,
+        "format_time": "{:g}".format,
         "in_prose": _in_prose,
         "number": numbers.number,
         "p_in_words": p_in_words,

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.comparisons import HIGHER_IS_BETTER, check_comparison
 from pymc_coxmrf.evaluation.evaluation import LEADING, STABLE, Evaluation
+from pymc_coxmrf.evaluation.references import KAPLAN_MEIER
 from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting import style
 from pymc_coxmrf.reporting.feature_plots import plain_log_ticks
@@ -129,6 +130,9 @@ def scores_by_split(evaluations: Evaluations, metric: str = "IBS", *, ax: Axes |
     tables = {name: one.by_split(metric) for name, one in _named(evaluations, metric).items()}
     own = pd.DataFrame({name: table.iloc[:, 0] for name, table in tables.items()})
     others = next(iter(tables.values())).iloc[:, 1:].dropna(axis=1, how="all")
+    if HIGHER_IS_BETTER[metric] and others.shape[1] > 1:
+        # It ranks nobody, and a row of equal scores would squash the others.
+        others = others.drop(columns=KAPLAN_MEIER, errors="ignore")
     ax = _paired(pd.concat([own, others], axis=1), ax)
     ax.set_ylabel(f"{metric} ({'higher' if HIGHER_IS_BETTER[metric] else 'lower'} is better)")
     return ax
@@ -174,7 +178,13 @@ def signature_size(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
     (means,) = ax.plot(by_size.mean(), "o-", color=style.BLUE, gid="mean")
     whole = ax.axhline(evaluation.summary["C"].iloc[0], **style.GUIDE)
     (ring,) = ax.plot(
-        size, by_size[size].mean(), "o", color=style.RED, fillstyle="none", ms=13, gid="suggested"
+        size,
+        by_size[size].mean(),
+        "o",
+        color=style.RED,
+        fillstyle="none",
+        ms=13 * style.type_scale(),
+        gid="suggested",
     )
     ax.set(xticks=by_size.columns, xlabel="Features in the signature")
     ax.set_ylabel(f"Mean C over {counted(len(by_size), 'split')}")

@@ -1,5 +1,6 @@
 """What the plots have in common: colours, axes and labels."""
 
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -21,7 +22,7 @@ PALETTE = (BLUE, RED, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
 DIVERGING = LinearSegmentedColormap.from_list("blue_to_red", [BLUE, "#f7f7f7", RED], N=255)
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--", "zorder": 0}
 WIDTH, HEIGHT = 7.0, 4.2
-_LONGEST_LABEL = 32
+_LONGEST_LABEL, _KEY_LETTERS, _LETTER_POINTS = 32, 4, 4.2
 # Millimetres.
 ONE_COLUMN, TWO_COLUMNS, _NARROWEST, _WIDEST = 85, 174, 70, 300
 _PRINT_SCALE = 0.7
@@ -115,6 +116,7 @@ def beside_rows(ax: Axes, texts: Iterable[str]) -> None:
 
 def note(ax: Axes, text: str, lines_below: int = 0) -> None:
     """A caveat that stays with the picture when it is copied. It clears so many lines of a legend."""
+    text = "\n".join(textwrap.fill(line, _letters(ax), break_long_words=False) for line in text.split("\n"))
     ax.set_title(text, loc="left", fontsize="small", color=GREY, pad=(6 + 13 * lines_below) * type_scale())
 
 
@@ -132,9 +134,23 @@ def sign_keys() -> dict[str, Artist]:
     return {"Higher hazard": key(marker="o", color=RED), "Lower hazard": key(marker="o", color=BLUE)}
 
 
-def legend(ax: Axes, entries: Mapping[str, Artist], *, above: bool = False, **options: Any) -> None:
-    """Labels are handed over directly, since Matplotlib hides an artist's own if it starts with "_"."""
+def legend(ax: Axes, entries: Mapping[str, Artist], *, above: bool = False, **options: Any) -> int:
+    """Draw it in no more columns than fit, and return its number of lines.
+
+    Labels are handed over directly, since Matplotlib hides an artist's own if it starts with "_".
+    """
     if above:
         options |= {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 4, "borderaxespad": 0.1}
         options |= {"handletextpad": 0.1, "columnspacing": 0.8}
-    ax.legend(list(entries.values()), list(entries), frameon=False, fontsize="small", **options)
+    widths, columns = np.array([len(text) + _KEY_LETTERS for text in entries]), options.pop("ncols", 1)
+    while columns > 1 and sum(own.max(initial=0) for own in np.array_split(widths, columns)) > _letters(ax):
+        columns -= 1
+    ax.legend(
+        list(entries.values()), list(entries), frameon=False, fontsize="small", ncols=columns, **options
+    )
+    return -(-len(entries) // int(columns))
+
+
+def _letters(ax: Axes) -> int:
+    """About how many small letters fit across the axes. Wider text would squeeze them."""
+    return max(int(ax.bbox.width * 72 / ax.figure.dpi / (_LETTER_POINTS * type_scale())), _LONGEST_LABEL)

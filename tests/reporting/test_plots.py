@@ -15,13 +15,15 @@ from pymc_coxmrf.results.answers import Answers
 from tests.reporting.conftest import ODD, OF_SPLITS
 from tests.reporting.drawn import part, parts, row_names, varied, without_indicators
 
+TESTED_APART = ["graph_evidence", "journal_style", "periods", "sensitivity", "trace"]
+
 
 @pytest.fixture(scope="module")
 def scores(fit, frame):
     return cm.score(fit, frame, training=frame)
 
 
-@pytest.mark.parametrize("name", sorted(set(cm.plots.__all__) - {"trace", "journal_style", *OF_SPLITS}))
+@pytest.mark.parametrize("name", sorted(set(cm.plots.__all__) - {*TESTED_APART, *OF_SPLITS}))
 def test_draws_on_the_axes_given_whatever_the_names(name, fit, frame, scores):
     special = {"survival": [fit, frame], "heatmap": [fit, frame], "gene_sets": [fit, {ODD: ["x0"]}]}
     special["signature"] = [fit.signature(3)]

@@ -1,6 +1,7 @@
 import csv
 import re
 from base64 import b64decode
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from pymc_coxmrf.reporting import figures, report
 from pymc_coxmrf.reporting.contents import Contents
 from pymc_coxmrf.reporting.spreadsheets import write_csv
 from pymc_coxmrf.results import numbers
+from pymc_coxmrf.results.answers import Answers
 from tests.problems import OUTCOME, QUIET, cohort
 from tests.reporting.conftest import ODD
 from tests.reporting.drawn import part, row_names, varied, without_indicators
@@ -233,6 +235,36 @@ def test_a_file_of_format_1_claims_nothing_that_it_lacks(path, text_of):
     assert all(page.select_one(tag["href"]) for tag in page.select("[href]"))
     assert not any(phrase in words(page, "#methods") for phrase in ["partial", "Markers", "Schoenfeld"])
     assert "gamma process" in words(page, "#methods")
+
+
+def test_competing_events_rows_and_periods_are_told(tmp_path):
+    frame = cohort([1, 0, 0, 0], 200).rename_axis("id")
+    frame["event"] *= np.where(frame["x1"] > 0.5, 2, 1)
+    first = frame.assign(start=0, time=frame["time"] / 2, event=0, x2=frame["x2"] + 1)
+    rows = pd.concat([first, frame.assign(start=frame["time"] / 2)])
+    design = {"entry": "start", "patient": "id", "mandatory": "x2", "varying": "x3", "periods": [0.5]}
+    fit = cm.fit(rows, **OUTCOME, event_value=1, competing=[2], **design, draws=50, **QUIET)
+    page = written(fit, tmp_path, table=rows)
+    assert "The chance of it also depends on “2”" in words(page, "#brief")
+    assert "x1" in numbers_in(page, "#competing")
+    curves = text_in(page.select_one("#survival img")["src"])
+    assert "Cumulative incidence" in curves
+    assert f"200 patients, {(frame['event'] == 1).sum()} events" in curves
+    assert page.select_one("#periods")
+    for phrase in ["200 patients", "start–stop rows", "cause-specific", "cut at 0.5, and x3 had"]:
+        assert phrase in words(page, "#methods")
+    other = Contents(fit.for_cause(2), fit.for_cause(2).context.recipe.observe(rows))
+    assert [one.name for one in figures._of_patients(other)] == ["heatmap"]
+
+
+def test_a_selected_feature_that_points_the_other_way_alone_does_not_lead(fit, tmp_path):
+    own = fit.answers.known["markers"]
+    answers = Answers(None, fit.answers.known | {"markers": own.assign(beta=-own["beta"], skew=-own["skew"])})
+    page = written(replace(fit, answers=answers), tmp_path)
+    assert [figure["id"] for figure in page.select("#brief figure")] == ["forest"]
+    assert "The clearest" not in words(page, "#brief")
+    assert "point the other way" in words(page, "#needed")
+    assert "PIP" in text_in(page.select_one("#pathway img")["src"])
 
 
 def test_a_model_without_indicators_claims_none(fit, tmp_path):
