@@ -90,7 +90,7 @@ def test_immortal_time_gives_no_effect(rows, fit):
 def test_splitting_rows_leaves_the_posterior_density_unchanged(cuts, a0):
     rows, densities = treated_late(40), []
     for table in rows, split_at(rows, cuts):
-        model = cm.build_model(table, **ROWS, mandatory="treated", priors=cm.Priors(a0=a0))
+        model = cm.build_model(table, **ROWS, mandatory=["treated", "g0"], priors=cm.Priors(a0=a0))
         rng = np.random.default_rng(0)
         point = {
             name: value if name == "gamma" else value + rng.normal(0, 0.3, value.shape)
