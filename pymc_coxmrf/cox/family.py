@@ -45,7 +45,7 @@ class CoxMRF(Family):
             )
         if mandatory := inputs("mandatory"):
             sentences.append(
-                f"Mandatory coefficients: normal, SD {self.in_words(mandatory['mandatory_sd'])}."
+                f"Mandatory coefficients: normal, SD {self.in_words(mandatory['mandatory_sd'])} per SD."
             )
         return sentences + self.baseline_in_words()
 

@@ -132,9 +132,12 @@ def warnings(context: Context, diagnostics: pd.DataFrame, idata: xr.DataTree) ->
     if posterior.sizes["chain"] == 1:
         found.append("Not converged: one chain cannot show convergence, which takes at least two to compare.")
     if len(failed := diagnostics[diagnostics["shortfall"] > 1]):
-        worst = failed.sort_values("ess").head(3)
+        worst = failed.nlargest(3, "shortfall")
         examples = "; ".join(
-            f"{name}: R-hat {row.r_hat:.3f}, ESS {row.ess:,.0f}" for name, row in worst.iterrows()
+            f"{name}: error {LARGEST_PIP_ERROR * row.shortfall**0.5:.3f}"
+            if name.startswith("gamma[")
+            else f"{name}: R-hat {row.r_hat:.3f}, ESS {row.ess:,.0f}"
+            for name, row in worst.iterrows()
         )
         more = round(posterior.sizes["draw"] * min(max(shortfall(diagnostics), 2), 20), -2) or 1000
         found.append(

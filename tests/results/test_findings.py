@@ -8,7 +8,7 @@ from sksurv.util import Surv
 import pymc_coxmrf as cm
 from pymc_coxmrf.cox.family import CoxMRF
 from pymc_coxmrf.gprior.family import GPrior
-from pymc_coxmrf.results import answers, family
+from pymc_coxmrf.results import answers, log_likelihood
 from tests.problems import OUTCOME, QUIET, cohort
 
 GENES = [f"G{number}" for number in range(40)]
@@ -43,11 +43,12 @@ def cox(table, columns):
     return CoxPHSurvivalAnalysis().fit(columns, Surv.from_dataframe("event", "time", table)).coef_
 
 
-def test_the_signal_has_the_planted_size_and_comes_first(loaded):
+def test_the_signal_has_the_planted_size_and_comes_first(loaded, tables):
     signal = loaded.omics_signal()
     assert list(signal.index) == ["all", "expr", "cnv"]
     assert (signal["p_value"] == 0.001).all()
-    assert signal["sd"]["all"] == pytest.approx(np.hypot(0.6, 0.7), rel=0.25)
+    planted = np.array([tables[1]["expr"][GENES[:20]].mean(axis=1), tables[1]["cnv"]["A"]])
+    assert signal["sd"]["all"] == pytest.approx(np.std(cox(tables[0], planted)[:2] @ planted), rel=0.25)
     assert repr(loaded).startswith("The features add to the clinical model (p ≤ 0.001)")
 
 
@@ -158,7 +159,7 @@ def test_a_failure_after_sampling_loses_no_draws(monkeypatch, tmp_path):
         raise MemoryError("too large")
 
     monkeypatch.setitem(answers.ANSWERS, "markers", fail)
-    monkeypatch.setattr(family, "add_log_likelihood", fail)
+    monkeypatch.setattr(log_likelihood, "add_log_likelihood", fail)
     fit = cm.fit(cohort([1.0, 0], 100), **OUTCOME, draws=50, **QUIET)
     assert "Could not work out markers (MemoryError: too large)" in repr(fit)
     fit.save(tmp_path / "fit.nc")
@@ -175,7 +176,7 @@ def test_nor_does_a_failure_to_read_the_model(fitter, kind, monkeypatch, tmp_pat
 
 
 def test_a_very_large_fit_has_pointwise_terms_on_request(monkeypatch):
-    monkeypatch.setattr(family, "MOST_TERMS", 1000)
+    monkeypatch.setattr(log_likelihood, "MOST_TERMS", 1000)
     fit = cm.fit(cohort([1.0], 100), **OUTCOME, draws=50, **QUIET)
     assert "log_likelihood" not in fit.idata.children
     fit.compute_log_likelihood()
