@@ -140,6 +140,11 @@ class Contents:
         return table.iloc[np.argsort(~table.index.isin(self.needed.index), kind="stable")]
 
     @property
+    def has_graph(self) -> bool:
+        """Subgroups have edges even without one, between the copies of each feature."""
+        return bool(self.fit.context.graph.nnz) and "No graph was given." not in self.fit.account
+
+    @property
     def graph_notes(self) -> list[str]:
         """The sentences about the graph's evidence, which a fit keeps among those about its priors."""
         starts = "The Bayes factor for the graph", "Probabilities of the graph"

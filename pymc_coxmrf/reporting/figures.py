@@ -118,7 +118,7 @@ def _of_markers(contents: Contents) -> Iterator[Drawing]:
     if sets is not None and len(contents.pathways):
         rows = min(sets["p_value"].count(), _MOST_ROWS)
         yield Drawing("gene_sets", partial(finding_plots.draw_gene_sets, sets), style.size_for_rows(rows))
-    if fit.context.graph.nnz and (len(contents.markers) or len(contents.needed)):
+    if contents.has_graph and (len(contents.markers) or len(contents.needed)):
         yield Drawing("pathway", partial(plots.pathway, fit), pathway_plot.SIZE)
 
 

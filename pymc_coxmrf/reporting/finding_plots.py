@@ -42,7 +42,7 @@ def omics_signal(fit: Fit, *, ax: Axes | None = None) -> Axes:
     ax.scatter(signal["sd"], rows, c=faces, edgecolors=list(colours), zorder=3, gid="sd")
     style.name_rows(ax, signal.index)
     style.beside_rows(ax, map(p_in_words, signal["p_value"]))
-    ax.set(xlim=(0, None), xlabel="SD of the log hazard beyond the mandatory covariates, with 95% interval")
+    ax.set(xlim=(0, None), xlabel="SD of the log hazard beyond the covariates\n(95% interval)")
     return ax
 
 
@@ -97,6 +97,8 @@ def markers(fit: Fit, *, ax: Axes | None = None) -> Axes:
     elif len(table):
         # What the best of so many must reach.
         ax.axhline(-np.log10(FALSE_DISCOVERY_RATE / len(table)), **style.GUIDE)
+    reach = np.abs(np.log(ax.get_xlim())).max()
+    ax.set_xlim(np.exp(-reach), np.exp(reach))
     plain_log_ticks(ax)
     ax.set(xlabel="Hazard ratio per SD", ylabel="−log₁₀ p")
     style.note(
@@ -168,7 +170,14 @@ def credible_sets(fit: Fit, *, ax: Axes | None = None) -> Axes:
         pd.concat(members), rows.repeat(list(map(len, members))), "|", color=style.BLUE, ms=9, gid="members"
     )
     (prior,) = ax.plot(
-        sets["prior_probability"], rows, "o", color=style.GREY, ms=9.5, mfc="white", zorder=1.5, gid="prior"
+        sets["prior_probability"],
+        rows,
+        "o",
+        color=style.GREY,
+        ms=9.5 * style.type_scale(),
+        mfc="white",
+        zorder=1.5,
+        gid="prior",
     )
     (after,) = ax.plot(sets["probability"], rows, "o", color=style.INK, gid="probability")
     style.name_rows(

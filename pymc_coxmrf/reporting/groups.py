@@ -17,17 +17,21 @@ type Groups = int | str | pd.Series
 
 def provenance(fit: Fit, patients: Study) -> str:
     """A caution if the fit was trained on any of the patients, else nothing."""
+    return seen_in_training(fit, pd.Series(patients.time, patients.table.index))
+
+
+def seen_in_training(fit: Fit, times: pd.Series) -> str:
+    """The same, from the patients' times by their IDs."""
     if "observed_data" not in fit.idata.children:
         return ""
     outcomes = (part for part in fit.idata["observed_data"].data_vars.values() if "outcome_part" in part.dims)
     trained = pd.concat(part.sel(outcome_part="time").to_series() for part in outcomes).rename(str)
     trained = trained[~trained.index.duplicated(keep="last")]
-    ours = pd.Series(patients.time, patients.table.index).rename(str)
-    ours, trained = ours.align(trained, join="inner")
+    ours, trained = times.rename(str).align(trained, join="inner")
     # Two cohorts can both number their patients from 0; the same patients also have the same times.
     if ours.empty or np.isclose(ours, trained).mean() < 0.9:
         return ""
-    total = len(patients.time)
+    total = len(times)
     who = "Training patients" if len(ours) == total else f"{len(ours):,} of {total:,} are training patients"
     return f"{who}, so this is no validation"
 

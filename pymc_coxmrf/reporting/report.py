@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.evaluation import Evaluation
+from pymc_coxmrf.evaluation.references import KAPLAN_MEIER
 from pymc_coxmrf.evaluation.scores import Scores
 from pymc_coxmrf.io.paths import as_path, replace_file
 from pymc_coxmrf.io.tables.files import FilePath
@@ -18,6 +19,7 @@ from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting.cells import cell
 from pymc_coxmrf.reporting.contents import Contents
 from pymc_coxmrf.reporting.figures import TITLES, draw_figures, save_figures
+from pymc_coxmrf.reporting.groups import seen_in_training
 from pymc_coxmrf.results import display, numbers
 from pymc_coxmrf.results.assumptions import describe_checks
 from pymc_coxmrf.results.fit import Fit
@@ -112,6 +114,10 @@ def _check_results(
     for name, value, source, is_right in kinds:
         if value is not None and not is_right:
             raise InputError(f"{name}= takes the result of {source}, not this {type(value).__name__}.")
+    if isinstance(evaluation, Scores):
+        times = evaluation.predictions["time"].xs(KAPLAN_MEIER, level="model")
+        if caution := seen_in_training(fit, times):
+            raise InputError(f"{caution}. Score the fit on other patients, or use cm.evaluate.")
     if isinstance(evaluation, Evaluation):
         size = len(evaluation.outcomes), int(evaluation.outcomes["event"].sum())
         if size != (fit.context.patients, fit.context.events):

@@ -64,9 +64,9 @@ def stability(
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlim=(0, 1), xlabel=f"Share of {counted(len(beta), 'split')}")
     keys = {
-        "Selected, higher hazard": style.RED,
-        "Selected, lower": style.BLUE,
-        f"Among the {LEADING} likeliest": style.LIGHT_GREY,
+        "Selected, harmful": style.RED,
+        "Selected, protective": style.BLUE,
+        f"In the top {LEADING}": style.LIGHT_GREY,
     }
     style.legend(ax, {text: style.key(marker="s", color=colour) for text, colour in keys.items()}, above=True)
     return ax

@@ -162,8 +162,10 @@ def test_held_out_scores_are_shown_for_the_fits_own_cohort_only(fit, frame, tmp_
         written(varied(fit, patients=199), tmp_path, evaluation=evaluation)
 
 
-def test_scores_on_a_test_set_are_shown(fit, frame, text_of):
-    scores = cm.score(fit, frame[:80], training=frame)
+def test_scores_are_shown_only_for_patients_whom_the_fit_has_not_seen(fit, frame, text_of):
+    with pytest.raises(cm.InputError, match="no validation"):
+        text_of(fit, evaluation=cm.score(fit, frame[:80], training=frame))
+    scores = cm.score(fit, frame[:80].add_prefix("new", axis=0), training=frame)
     page = text_of(fit, evaluation=scores)
     assert "a test set of 80 patients" in words(page, "#held-out")
     assert numbers_in(page, "#held-out")["Cox-MRF"][0] == pytest.approx(scores.summary["C"].iloc[0], rel=1e-5)
