@@ -1,12 +1,13 @@
 """Execute the notebooks and store their outputs: `python notebooks/execute.py [NOTEBOOK ...]`.
 
-The first also redraws docs/images/overview.png. Nothing is downloaded, so that no KEGG data are stored.
+The real cohort's also redraws docs/images/glioma.png. It reads the folder of real data beside the checkout,
+or that in NOTEBOOK_DATA, and downloads what is not there.
 """
 
 import os
-import shutil
 import sys
 import tempfile
+from base64 import b64decode
 from pathlib import Path
 
 import nbformat
@@ -14,6 +15,8 @@ from nbclient import NotebookClient
 
 FOLDER = Path(__file__).parent
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+REAL_COHORT = FOLDER / "3_real_cohort.ipynb"
+REAL_DATA = FOLDER.resolve().parents[1] / "shared" / "data"
 
 
 def execute(path, folder):
@@ -29,12 +32,17 @@ def execute(path, folder):
     )
     # Without MPLBACKEND, which a test run may have set, the kernel puts figures into the notebook.
     environment = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
-    return client.execute(env=environment | {"NOTEBOOK_OFFLINE": "1"})
+    return client.execute(env=({"NOTEBOOK_DATA": str(REAL_DATA)} if REAL_DATA.is_dir() else {}) | environment)
+
+
+def last_figure(notebook):
+    outputs = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ()))
+    return b64decode([data["image/png"] for data in outputs if "image/png" in data][-1])
 
 
 if __name__ == "__main__":
     for path in sys.argv[1:] or NOTEBOOKS:
         with tempfile.TemporaryDirectory() as folder:
-            nbformat.write(execute(path, folder), path)
-            if (overview := Path(folder, "out", "overview.png")).exists():
-                shutil.copy(overview, FOLDER.parent / "docs" / "images")
+            nbformat.write(notebook := execute(path, folder), path)
+        if REAL_COHORT.samefile(path):
+            (FOLDER.parent / "docs" / "images" / "glioma.png").write_bytes(last_figure(notebook))
