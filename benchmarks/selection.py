@@ -1,6 +1,6 @@
-"""True and false selections at the default settings, with and without the graph.
+"""True and false selections without the graph, with its calibrated strength, and with that learned.
 
-The defaults were chosen on hsa05224 and the simulation; the other two graphs only confirm them.
+Each cohort's model is built once, and sampled under the three priors.
 """
 
 import argparse
@@ -13,9 +13,11 @@ from joblib import Parallel, delayed
 from measuring import header, row
 
 import pymc_coxmrf as cm
+from pymc_coxmrf.evidence.reruns import Reruns
+from pymc_coxmrf.families import family_of
 
 OUTCOME = {"time": "time", "event": "event"}
-PLANTED, EFFECT = 10, 0.3
+PLANTED, EFFECT, DRAWS = 10, 0.3, 250
 # Censoring that leaves about 190 events among the 456 patients.
 MEAN_FOLLOW_UP = 0.68
 
@@ -49,30 +51,35 @@ def make_cohort(scenario, table, graph, rng):
     if scenario == "as simulated":
         return table, graph, genes
     features = table.drop(columns=["time", "event"])
-    genes = (
-        connected_genes(graph, rng)
-        if scenario == "connected"
-        else unconnected_genes(graph, rng, features.columns)
-    )
+    if scenario == "connected":
+        genes = connected_genes(graph, rng)
+    elif scenario == "unconnected":
+        genes = unconnected_genes(graph, rng, features.columns)
+    else:
+        genes = list(rng.choice(features.columns, PLANTED, replace=False))
     scaled = (features[genes] - features[genes].mean()) / features[genes].std()
     death = rng.exponential(np.exp(-scaled.fillna(0) @ rng.choice([-EFFECT, EFFECT], PLANTED)))
     loss = rng.exponential(MEAN_FOLLOW_UP, len(death))
     return features.assign(time=np.minimum(death, loss), event=death < loss), graph, genes
 
 
-def replicate(scenario, table, graph, use_graph, seed):
+def three_priors(table, graph):
+    ladder = family_of(cm.build_model(table, **OUTCOME, graph=graph, priors=cm.Priors(b="learn"))).prior
+    return ladder.rungs[0], ladder.calibrated, ladder
+
+
+def replicate(scenario, table, graph, priors, seed):
+    """For each prior, the numbers of true and false features with a PIP above 0.5."""
     # The defaults were chosen on other replicates than these.
-    table, graph, genes = make_cohort(scenario, table, graph, np.random.default_rng([2025, seed]))
-    graph = graph if use_graph else None
-    fit = cm.fit(
-        table, **OUTCOME, graph=graph, draws=250, chains=2, cores=1, random_seed=seed, progressbar=False
+    rng = np.random.default_rng([2025, seed])
+    table, graph, genes = make_cohort(scenario, table, graph, rng)
+    # Any ladder will do, since each run brings its own prior.
+    model = cm.build_model(
+        table, **OUTCOME, graph=nx.Graph([tuple(table.columns[2:4])]), priors=cm.Priors(b="learn")
     )
-    selected, controlled = set(fit.select()), set(fit.select("fdr", 0.1))
-    return (
-        len(selected & set(genes)),
-        len(selected - set(genes)),
-        len(controlled - set(genes)) / max(len(controlled), 1),
-    )
+    reruns, matters = Reruns(model, priors[0], rng), np.isin(model.coords["feature"], genes)
+    selections = [reruns.draw(prior, DRAWS).mean(axis=0) > 0.5 for prior in priors]
+    return [(np.sum(selected & matters), np.sum(selected & ~matters)) for selected in selections]
 
 
 def real_problems(data):
@@ -82,7 +89,7 @@ def real_problems(data):
         .query("time > 0")
     )
     agilent = cm.read_table(data / "tcga_brca" / "expr_agilent.csv.gz").loc[brca.index]
-    for name in ("hsa05224.xml", "hsa04110.xml", "string_interactions.tsv"):
+    for name in ("hsa05224.xml", "string_interactions.tsv", "hsa04110.xml", "ErbB_signaling_pathway.sif"):
         ids = data / "entrez_symbol.csv.gz" if name.endswith(".xml") else None
         graph = cm.read_graph(data / "graphs" / name, ids=ids)
         table = pd.concat(
@@ -95,29 +102,36 @@ def real_problems(data):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of real cohorts and graphs")
-    parser.add_argument("--replicates", type=int, default=40)
+    parser.add_argument("--replicates", type=int, default=40, help="of connected effects; others get half")
     parser.add_argument("--cores", type=int, default=2)
     arguments = parser.parse_args()
-    cases = [("simulation", None, None, scenario) for scenario in ("shuffled", "as simulated")]
-    for problem in real_problems(arguments.data):
-        cases += [(*problem, scenario) for scenario in ("shuffled", "connected", "unconnected")]
+    priors = three_priors(*cm.simulate(random_seed=0)[:2])
+    cases = [("simulation", None, None, priors, scenario) for scenario in ("shuffled", "as simulated")]
+    for name, table, graph in real_problems(arguments.data):
+        priors = three_priors(table, graph)
+        cases += [
+            (name, table, graph, priors, kind)
+            for kind in ("shuffled", "connected", "unconnected", "anywhere")
+        ]
 
-    header("Graph", "Outcomes", "True", "False", "True without the graph", "Ratio", "FDR of the 0.1 rule")
+    header("Graph", "Effects", "No graph", "Calibrated", "Gain", "Learned", "Gain")
     with Parallel(arguments.cores) as parallel:
-
-        def results(*case):
-            return np.array(parallel(delayed(replicate)(*case, seed) for seed in range(arguments.replicates)))
-
-        for name, table, graph, scenario in cases:
-            found = results(scenario, table, graph, True)
-            true, false, fdr = (
-                f"{one.mean():.2f} ± {one.std(ddof=1) / len(one) ** 0.5:.2f}" for one in found.T
+        for name, table, graph, priors, scenario in cases:
+            seeds = range(arguments.replicates // (1 if scenario == "connected" else 2))
+            found = np.array(
+                parallel(delayed(replicate)(scenario, table, graph, priors, seed) for seed in seeds)
             )
-            if scenario == "shuffled":
-                row(name, scenario, "", false, "", "", fdr)
-            else:
-                plain = results(scenario, table, graph, False)[:, 0].mean()
-                row(name, scenario, true, false, f"{plain:.2f}", f"{found[:, 0].mean() / plain:.2f}", fdr)
+            counts = [f"{true:.1f}, {false:.2f}" for true, false in found.mean(axis=0)]
+            gains = [gain(found[:, own, 0], found[:, 0, 0]) for own in (1, 2)]
+            row(name, scenario, counts[0], counts[1], gains[0], counts[2], gains[1])
+
+
+def gain(true, plain):
+    """The ratio of two paired means, with its standard error."""
+    if not plain.any():
+        return ""
+    ratio = true.mean() / plain.mean()
+    return f"{ratio:.2f} ± {np.std(true - ratio * plain, ddof=1) / len(true) ** 0.5 / plain.mean():.2f}"
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from pymc_coxmrf.io.graphs.reading import load_graph
 from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.mrf.calibration import at_level
 from pymc_coxmrf.mrf.fixed_prior import MRFPrior
+from pymc_coxmrf.mrf.ladder import top_rung
 from pymc_coxmrf.mrf.reweighting import LEAST_OVERLAP, Pool, Sample, bridge, jackknife, log_normaliser
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.study.graph.matching import NoEdgeMatched
@@ -39,6 +40,7 @@ def compare_graphs(
     fit: Fit,
     graphs: Mapping[str, Any] | str | PathLike[str] | None = None,
     *,
+    concentrated: bool = False,
     model: pm.Model | None = None,
     draws: int = 200,
     random_seed: int | None = None,
@@ -55,6 +57,9 @@ def compare_graphs(
     graphs
         By name: anything that `graph=` takes, or that `read_graph` reads. Or a GMT file, of which each set
         is a candidate with all its genes joined. By default the fit's own graph.
+    concentrated
+        Let each candidate also expect the effects to lie among its features, as the strongest prior of
+        `b="learn"` does. This tells pathways apart where few features are needed, but takes longer.
     model
         For a fit from a file: its model, built again from the same data and priors. Without it the draws
         are only reweighted, which can miss what a graph would bring in, so nothing is called reliable.
@@ -88,7 +93,9 @@ def compare_graphs(
     if unmatched := [name for name, own in candidates.items() if not own.nnz]:
         log.warning("No edge of %s joins two features, so they count as no graph.", listed(unmatched))
     comparison = _Comparison(fit, Reruns.of(fit, model, rng), draws, rng)
-    table = pd.DataFrame.from_dict({name: comparison.row(own) for name, own in candidates.items()}, "index")
+    table = pd.DataFrame.from_dict(
+        {name: comparison.row(own, concentrated) for name, own in candidates.items()}, "index"
+    )
     if comparison.reruns is None:
         log.warning("Without the fit's model these are rough, and may be far too low. Pass model=.")
     elif not table["reliable"].all():
@@ -115,7 +122,7 @@ class _Comparison:
             return self.fitted
         return Sample(prior, self.reruns.draw(prior, count))
 
-    def row(self, adjacency: csr_array) -> dict[str, Any]:
+    def row(self, adjacency: csr_array, concentrated: bool) -> dict[str, Any]:
         sizes = {"nodes": np.count_nonzero(np.diff(adjacency.indptr)), "edges": adjacency.nnz // 2}
         if _same(adjacency, self.plain.graph):
             return {
@@ -129,7 +136,9 @@ class _Comparison:
         own = self.fitted.prior
         is_own = isinstance(own, MRFPrior) and own.b and _same(adjacency, self.context.graph)
         prior = own if isinstance(own, MRFPrior) and is_own else at_level(adjacency, self.level)
-        log_z, log_z_error = log_normaliser(prior, self.level, self.rng)
+        top = top_rung(adjacency, self.level) if concentrated else None
+        prior, level = top or (prior, self.level)
+        log_z, log_z_error = log_normaliser(prior, level, self.rng)
         log_z, log_z_error = log_z - self.plain_normaliser[0], np.hypot(log_z_error, self.plain_normaliser[1])
         pool = self._pool(prior, log_z)
         ratio, ratio_error = jackknife(pool.log_ratio(prior, self.plain))

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from pymc_coxmrf._typing import Flags, Floats
-from pymc_coxmrf.mrf.kernels import BURN_IN_SWEEPS, Field, draw_prior, new_rungs, simulate_prior
+from pymc_coxmrf.mrf.kernels import BURN_IN_SWEEPS, Field, new_rungs, record_prior, simulate_prior
 
 # A simulation visits about this many features and edges, within the bounds on its sweeps.
 _WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 10_000_000, 100, 2000
@@ -56,11 +56,8 @@ class MRFPrior(NamedTuple):
 
     def draw(self, count: int, rng: np.random.Generator) -> csr_array:
         """Successive draws of γ, as rows."""
-        field, draws = self.field(), np.zeros((count, len(self.a)), np.int8)
-        gamma = draw_prior(rng, *field)
-        for row in draws:
-            simulate_prior(field, gamma, 1, rng)
-            row[:] = gamma
+        draws = np.zeros((count, len(self.a)), np.int8)
+        record_prior(self.field(), draws, rng)
         return csr_array(draws, dtype=float)
 
     def simulate(self, sweeps: int | None = None) -> PriorSample:

@@ -206,6 +206,15 @@ def draw_prior(
 
 
 @kernel
+def record_prior(field: Field, draws: Flags, rng: np.random.Generator) -> None:
+    """Fill each row with γ after one more sweep under the prior alone."""
+    gamma = draw_prior(rng, field.a, field.starts, field.neighbours, field.coupling)
+    for row in range(len(draws)):
+        simulate_prior(field, gamma, 1, rng)
+        copy_into(draws[row], gamma)
+
+
+@kernel
 def draw_ladder_prior(
     rng: np.random.Generator,
     a: Floats,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.special import logit, logsumexp, softmax
+from scipy.special import expit, logit, logsumexp, softmax
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.mrf.calibration import LARGEST_DEFAULT_SHARE, at_level, calibrate
@@ -93,21 +93,27 @@ def in_parts(prior: Prior, draws: csr_array) -> list[tuple[MRFPrior, Floats]]:
     return [(prior, np.ones(draws.shape[0]))]
 
 
+def top_rung(graph: csr_array, level: Floats) -> tuple[MRFPrior, Floats] | None:
+    """The top rung, and its features' log-odds on their own; None if nothing can move into the graph."""
+    inside, share = np.diff(graph.indptr) > 0, float(expit(level[0]))
+    moved = (1 - _LEFT_OUTSIDE) * share * np.sum(~inside)
+    share_inside = min(share + moved / max(inside.sum(), 1), LARGEST_DEFAULT_SHARE)
+    if share_inside <= share + 1e-12 or np.ptp(level):
+        return None
+    share_outside = (share * len(inside) - share_inside * inside.sum()) / np.sum(~inside)
+    own_level = logit(np.where(inside, share_inside, share_outside))
+    prior = calibrate(graph, share_inside * len(inside))
+    return prior._replace(a=np.where(inside, prior.a, own_level)), own_level
+
+
 def ladder_for(graph: csr_array, plain: csr_array, share: float) -> Prior:
     """From the `plain` graph, which `graph=None` gives, up to this one holding most of the effects."""
     level = np.full(graph.shape[0], logit(share))
     if graph.nnz == plain.nnz:
-        return at_level(graph, level)
-    rungs, levels = [at_level(plain, level), at_level(graph, level)], [level, level]
-    inside = np.diff(graph.indptr) > 0
-    moved = (1 - _LEFT_OUTSIDE) * share * np.sum(~inside)
-    share_inside = min(share + moved / inside.sum(), LARGEST_DEFAULT_SHARE)
-    if share_inside > share:
-        share_outside = (share * len(inside) - share_inside * inside.sum()) / np.sum(~inside)
-        levels.append(logit(np.where(inside, share_inside, share_outside)))
-        concentrated = calibrate(graph, share_inside * len(inside))
-        rungs.append(concentrated._replace(a=np.where(inside, concentrated.a, levels[-1])))
+        return calibrate(graph, share * len(level))
+    rungs = [(at_level(plain, level), level), (at_level(graph, level), level)]
+    rungs += [top] if (top := top_rung(graph, level)) else []
     # An error here only makes the rungs a little unequal. The fixed seed makes the model repeatable.
     rng = np.random.default_rng(0)
-    constants = [log_normaliser(rung, own, rng)[0] for rung, own in zip(rungs, levels, strict=True)]
-    return Ladder(tuple(rungs), np.array(constants))
+    constants = [log_normaliser(prior, own_level, rng)[0] for prior, own_level in rungs]
+    return Ladder(tuple(prior for prior, _ in rungs), np.array(constants))

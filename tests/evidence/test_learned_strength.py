@@ -62,6 +62,8 @@ def test_saving_comparing_and_sensitivity(fitted, tmp_path):
     rungs, _ = rungs_and_mixture(fit)
     row = cm.compare_graphs(fit, draws=800).iloc[0]
     assert abs(row["log_bayes_factor"] - log_evidence(rungs[1]) + log_evidence(rungs[0])) < 4.5 * row["mcse"]
+    row = cm.compare_graphs(fit, concentrated=True, draws=800).iloc[0]
+    assert abs(row["log_bayes_factor"] - log_evidence(rungs[2]) + log_evidence(rungs[0])) < 4.5 * row["mcse"]
     table = cm.prior_sensitivity(fit)["graph"].droplevel("method", axis=1)
     for name, rung in zip(["none", "calibrated", "concentrated"], rungs, strict=True):
         assert abs(table[name] - pips(rung)).max() < 0.09
