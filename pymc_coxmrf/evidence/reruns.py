@@ -1,5 +1,6 @@
 """Short runs of a fitted model under other priors, without building or compiling it again."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from pymc_coxmrf.mrf.ladder import Prior
 from pymc_coxmrf.mrf.reweighting import Sample
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.sampling.draws import flat
-from pymc_coxmrf.sampling.parameters import INTERPRETED
+from pymc_coxmrf.sampling.parameters import INTERPRETED, free_parents
 from pymc_coxmrf.sampling.step import CompiledStep
 from pymc_coxmrf.sampling.structure import read_structure
 
@@ -55,12 +56,30 @@ class Reruns:
         self._step, self._rng = CompoundStep(choose_steps(model)), rng
         steps = flatten_steps(self._step)
         self._inputs = [step.sampler.inputs for step in steps if isinstance(step, CompiledStep)]
-        self._effort = 1 if len(steps) == len(self._inputs) else _GENERAL_STEPS_FACTOR
-        self._point_mass = structure.point_mass
+        # PyMC's general steps keep the model's own density, so nothing that they update may be changed.
+        general = {
+            model.values_to_rvs[value]
+            for step in steps
+            if not isinstance(step, CompiledStep)
+            for value in step.vars
+        }
+        if structure.blocks["gamma"] in general:
+            raise InputError(
+                "The indicators' prior cannot be exchanged in this model, since a term that was added leaves "
+                "them to PyMC's general steps. Fit it again under each prior."
+            )
+        role = "W" if "W" in structure.blocks else "beta"
+        with_slab = {structure.blocks.get(role), *free_parents(model, list(structure.inputs(role).values()))}
+        self._slab_is_ours, self._point_mass = not general & with_slab, structure.point_mass
+        self._effort = _GENERAL_STEPS_FACTOR if general else 1
+        self._model, self._prior = model, prior
         self._gamma = model.rvs_to_values[structure.blocks["gamma"]].name
+
+    @cached_property
+    def _start(self) -> Any:
         with pytensor.config.change_flags(mode=INTERPRETED):
-            self._start = model.initial_point(int(rng.integers(2**32)))
-        _, self._start = self._run(prior, _FIRST_TUNE, 1, {})
+            point = self._model.initial_point(int(self._rng.integers(2**32)))
+        return self._run(point, self._prior, _FIRST_TUNE, 1, {})[1]
 
     @property
     def given(self) -> dict[str, Any]:
@@ -68,8 +87,8 @@ class Reruns:
         return {name: value for inputs in self._inputs for name, value in inputs.fixed.items()}
 
     def scaled_slab(self, factor: float) -> dict[str, Any]:
-        """The inputs that make the slab so much wider; none if it is learned, or would reach the spike."""
-        given = self.given
+        """The inputs that make the slab so much wider; none if it cannot be, or would reach the spike."""
+        given = self.given if self._slab_is_ours else {}
         if "c" in given:
             return {"c": factor**2 * given["c"]}
         spike = given.get("tau_limit", given.get("tau", 0 if self._point_mass else np.inf))
@@ -79,15 +98,17 @@ class Reruns:
 
     def draw(self, prior: Prior, count: int, **given: Any) -> csr_array:
         """So many draws of γ. `given` replaces other inputs of the blocks, by name."""
-        return self._run(prior, _TUNE, count, given)[0]
+        return self._run(self._start, prior, _TUNE, count, given)[0]
 
-    def _run(self, prior: Prior, tune: int, count: int, given: dict[str, Any]) -> tuple[csr_array, Any]:
+    def _run(
+        self, point: Any, prior: Prior, tune: int, count: int, given: dict[str, Any]
+    ) -> tuple[csr_array, Any]:
         given, tune = prior.inputs() | given, tune * self._effort
         originals = [dict(inputs.fixed) for inputs in self._inputs]
         for inputs in self._inputs:
             inputs.fixed |= {name: value for name, value in given.items() if name in inputs.fixed}
         self._step.setup_chain(self._rng.spawn(1)[0], tune, count)
-        point, rows = self._start, []
+        rows = []
         for number in range(tune + count):
             if number == tune:
                 self._step.stop_tuning()
