@@ -5,6 +5,7 @@ selection frequencies to the folder. The data are not the paper's own matrix.
 """
 
 import argparse
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,9 +22,16 @@ LEAST_FOLLOW_UP = 30 / (365.25 / 12)
 COLUMNS = {"time": "time", "event": "event", "mandatory": ["age", "treatment"]}
 FILTERS = {"expr": cm.Preprocessing(variance_share=0.1), "mut": cm.Preprocessing(prevalence=0.05)}
 # The paper predicts with the median probability model; the default is to average.
-SETTINGS = {"defaults": {}, "paper's priors": {"priors": cm.Priors.paper(), "method": "mpm"}}
+PAPER = {"priors": cm.Priors.paper(), "tame": False, "merge_copies": False}
+SETTINGS = {"defaults": {}, "paper's priors": PAPER | {"method": "mpm"}}
 # The paper's Table 3, whose two model rows are swapped in print.
-PUBLISHED = {"published: input": (180, 213), "published: KEGG graph": (94, 4), "published: no graph": (0, 1)}
+PUBLISHED = {
+    "published: input": (180, 137, 213),
+    "published: KEGG graph": (94, 92, 4),
+    "published: no graph": (0, 0, 1),
+}
+# KGML does not name the subtypes. The map draws the basal one last, from this many pixels down.
+BASAL_TOP = 720
 
 
 def papers_graph(kgml, ids):
@@ -37,25 +45,47 @@ def papers_graph(kgml, ids):
     for relation in pathway.iterfind("relation"):
         first, second = (genes.get(relation.get(end), []) for end in ("entry1", "entry2"))
         lines += [f"{one} pp {other}" for one in first for other in second if first is not second]
+    return as_graph(lines, ids)
+
+
+def basal_genes(kgml, ids):
+    """The genes of every box in the map's basal part, as the nodes of a graph."""
+    boxes = ElementTree.parse(kgml).getroot().iterfind("entry[@type='gene']")
+    genes = {gene for box in boxes if int(box[0].get("y")) > BASAL_TOP for gene in box.get("name").split()}
+    return as_graph([f"{one} pp {other}" for one, other in pairwise(sorted(genes))], ids)
+
+
+def as_graph(lines, ids):
     with TemporaryDirectory() as folder:
         Path(folder, "pathway.sif").write_text("\n".join(lines), encoding="utf-8")
         return cm.read_graph(Path(folder, "pathway.sif"), ids=ids)
 
 
-def selected_from_noise(patients, graph, data, args):
-    """What the paper's priors select in one fit after the outcomes are shuffled among the patients."""
+def whole_cohort(patients, graphs, data, args):
+    """What one fit of all the patients selects, also after the outcomes are shuffled among them."""
     outcomes = patients[["time", "event"]].sample(frac=1, random_state=0).set_axis(patients.index)
+    cases = {f"{kind}, paper's priors": (patients, graph, PAPER) for kind, graph in graphs.items()}
+    cases["KEGG graph, paper's priors, shuffled"] = patients.assign(**outcomes), graphs["KEGG graph"], PAPER
+    cases["KEGG graph, defaults"] = patients, graphs["KEGG graph"], {}
     sampling = {key: getattr(args, key) for key in ("draws", "chains", "cores")}
-    options = {"priors": cm.Priors.paper(), "random_seed": 0, "progressbar": False}
-    return cm.fit(patients.assign(**outcomes), graph=graph, **data, **sampling, **options).select()
+    selections = {}
+    for name, (table, graph, options) in cases.items():
+        fit = cm.fit(table, graph=graph, **data, **sampling, **options, random_seed=0, progressbar=False)
+        selections[name + " (not converged)" * (not fit.converged)] = fit.select()
+    return selections
 
 
-def stable_table(selections, study, graph):
+def stable_table(selections, study, graph, basal):
     candidates = study.recipe.candidates
-    pathway = set(candidates.index[in_graph(graph, candidates)])
+    pathway, part = (set(candidates.index[in_graph(genes, candidates)]) for genes in (graph, basal))
     groups = {"input": study.recipe.features.index} | selections
-    counts = {name: (len(pathway & {*group}), len({*group} - pathway)) for name, group in groups.items()}
-    return pd.DataFrame.from_dict(counts | PUBLISHED, orient="index", columns=["in KEGG", "others"])
+    counts = {
+        name: (len(pathway & {*group}), len(part & {*group}), len({*group} - pathway))
+        for name, group in groups.items()
+    }
+    return pd.DataFrame.from_dict(
+        counts | PUBLISHED, orient="index", columns=["KEGG", "KEGG-basal", "others"]
+    )
 
 
 def score_table(runs):
@@ -75,11 +105,20 @@ def score_table(runs):
     return table.astype(object).where(table.notna(), None)
 
 
-def analyse(name, patients, layers, graph, args):
+def analyse(name, patients, layers, graph, basal, args):
     data = {"layers": layers, "preprocessing": FILTERS, **COLUMNS}
-    sampling = {key: getattr(args, key) for key in ("repeats", "draws", "chains", "cores")}
     # Without its edges the pathway still spares its genes from the filters, so both models get the same.
     graphs = {"KEGG graph": graph, "no graph": nx.create_empty_copy(graph)}
+    study = cm.prepare(patients, graph=graph, **data, tame=False, merge_copies=False)
+    parts = [
+        f"### {name.capitalize()}",
+        f"{len(study.time)} women, {study.event.sum()} deaths and {study.graph.nnz // 2} edges.",
+        "Features selected by one fit of all the women.",
+        stable_table(whole_cohort(patients, graphs, data, args), study, graph, basal).to_markdown(),
+    ]
+    if not args.repeats:
+        return parts
+    sampling = {key: getattr(args, key) for key in ("repeats", "draws", "chains", "cores")}
     runs = {
         f"{kind}, {setting}": cm.evaluate(patients, graph=graphs[kind], **data, **sampling, **options)
         for setting, options in SETTINGS.items()
@@ -88,19 +127,17 @@ def analyse(name, patients, layers, graph, args):
     frequencies = pd.concat({model: run.frequency for model, run in runs.items()}, names=["model"])
     frequencies.to_csv(args.out / f"frequency_{name}.csv")
 
-    study, first = cm.prepare(patients, graph=graph, **data), next(iter(runs.values()))
+    first = next(iter(runs.values()))
     gains = {
         setting: runs[f"KEGG graph, {setting}"].compare(runs[f"no graph, {setting}"]).iloc[0]
         for setting in SETTINGS
     }
     stable = {model: run.stable() for model, run in runs.items()}
-    shuffled = {"KEGG graph, paper's priors, shuffled": selected_from_noise(patients, graph, data, args)}
     return [
-        f"### {name.capitalize()}",
-        f"{len(study.time)} women, {study.event.sum()} deaths, {study.features.shape[1]} features and "
-        f"{study.graph.nnz // 2} edges; {len(first.splits)} splits, scored up to {first.horizon:.0f} months.",
+        *parts,
+        f"{len(first.splits)} splits, scored up to {first.horizon:.0f} months.",
         "Table 3: features selected in at least 20% of the splits.",
-        stable_table(stable | shuffled, study, graph).to_markdown(),
+        stable_table(stable, study, graph, basal).to_markdown(),
         "\n".join(
             f"- {model}: {', '.join(names[:10]) or 'none'}{' …' * (len(names) > 10)}"
             for model, names in stable.items()
@@ -116,10 +153,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of cohorts")
     parser.add_argument("--out", type=Path, required=True, help="for results.md and the frequencies")
-    parser.add_argument("--cohorts", nargs="+", choices=["basal", "all"], default=["basal", "all"])
-    parser.add_argument("--repeats", type=int, default=20, help="splits that each hold out a tenth")
-    parser.add_argument("--draws", type=int, default=300)
-    parser.add_argument("--chains", type=int, default=2)
+    parser.add_argument("--cohorts", nargs="+", choices=["basal", "all"], default=["basal"])
+    parser.add_argument(
+        "--repeats", type=int, default=20, help="splits that each hold out a tenth; 0 for none"
+    )
+    parser.add_argument("--draws", type=int, help="by default, until the chains converge")
+    parser.add_argument("--chains", type=int, default=4)
     parser.add_argument("--cores", type=int)
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
@@ -128,11 +167,12 @@ def main():
         cm.read_table(args.data / f"tcga_brca/{name}.csv.gz")
         for name in ("clinical", "expr_agilent", "mutations")
     )
-    graph = papers_graph(args.data / "graphs/hsa05224.xml", args.data / "entrez_symbol.csv.gz")
+    files = args.data / "graphs/hsa05224.xml", args.data / "entrez_symbol.csv.gz"
+    graph, basal = papers_graph(*files), basal_genes(*files)
     women = clinical[(clinical["sex"] == "Female") & (clinical["time"] >= LEAST_FOLLOW_UP)]
     cohorts, parts = {"basal": women[women["pam50"] == "Basal"], "all": women}, []
     for name in args.cohorts:
-        parts += analyse(name, cohorts[name], {"expr": expression, "mut": mutations}, graph, args)
+        parts += analyse(name, cohorts[name], {"expr": expression, "mut": mutations}, graph, basal, args)
     text = "\n\n".join(parts) + "\n"
     (args.out / "results.md").write_text(text, encoding="utf-8")
     print(text)

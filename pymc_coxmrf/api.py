@@ -47,8 +47,8 @@ def fit(table: Table, **options: Unpack[FitOptions]) -> Fit:
 
     Examples
     --------
-    >>> study = cm.simulate(random_seed=1)
-    >>> fit = cm.fit(study.table, time="time", event="event", graph=study.graph, random_seed=1)
+    >>> table, graph, _ = cm.simulate(random_seed=1)
+    >>> fit = cm.fit(table, time="time", event="event", graph=graph, random_seed=1)
     >>> fit.summary().head()
     """
     with pm.Model(model=None):

@@ -104,8 +104,22 @@ def Kalbfleisch(
 ) -> Tensor:
     """The study's outcomes given each patient's log-risk, under a gamma process of weight `a0`.
 
-    The process has mean eta·t^kappa; whichever is left out takes its maximum-likelihood value. All three are
-    plain numbers. Draws are (time, event) pairs, censored at the end of follow-up.
+    Parameters
+    ----------
+    name
+        The variable's name.
+    risk
+        Each patient's log hazard, as from `LatentRisk`.
+    study
+        From `prepare`, without strata or delayed entry.
+    a0, eta, kappa
+        The process's weight, and its mean eta·t^kappa, by default at the maximum likelihood. Plain
+        numbers.
+
+    Returns
+    -------
+    TensorVariable
+        Observed. Its draws are (time, event) pairs, censored at the end of follow-up.
     """
     if study.recipe.strata_column is not None or study.entry is not None:
         raise InputError(

@@ -51,6 +51,10 @@ class Priors:
     mandatory_sd
         The prior SD of the mandatory coefficients; by default 3 per SD, or 4 for having against not having,
         and wider for covariates that overlap.
+
+    Examples
+    --------
+    >>> cm.fit(table, time="time", event="event", priors=cm.Priors(expected_features=20))
     """
 
     expected_features: float | None = None
@@ -79,7 +83,12 @@ class Priors:
 
     @classmethod
     def paper(cls) -> "Priors":
-        """The values of Hermansen et al. (2025). On a real pathway they select features from noise."""
+        """The values of Hermansen et al. (2025). On a real pathway they select features from noise.
+
+        Returns
+        -------
+        Priors
+        """
         return cls(a=-4.0, b=1.0, tau=0.0375, c=20.0, a0=2.0)
 
 

@@ -10,7 +10,17 @@ from pymc_coxmrf.sampling.step import CompiledStep, WholeStep
 
 
 class IndicatorStep(CompiledStep):
-    """Binary Gibbs for γ given β."""
+    """Binary Gibbs for γ given β.
+
+    Parameters
+    ----------
+    vars
+        The variables to update; by default all that this step can.
+    sweeps
+        Updates for each recorded draw.
+    rng, model
+        As for PyMC's own steps.
+    """
 
     name, sampler_class = "indicator_step", CoxSampler
     roles = default_roles = ("gamma",)
@@ -20,6 +30,15 @@ class CoefficientStep(CompiledStep):
     """Adaptive Metropolis–Hastings for β, the mandatory coefficients and a learned τ.
 
     Given γ too, as in `CoefficientStep([gamma, beta])`, it also moves γ and β jointly.
+
+    Parameters
+    ----------
+    vars
+        The variables to update; by default those three.
+    sweeps
+        Updates for each recorded draw.
+    rng, model
+        As for PyMC's own steps.
     """
 
     name, sampler_class = "coefficient_step", CoxSampler
@@ -27,7 +46,17 @@ class CoefficientStep(CompiledStep):
 
 
 class BaselineStep(CompiledStep):
-    """The exact conjugate step for h."""
+    """The exact conjugate step for h.
+
+    Parameters
+    ----------
+    vars
+        The variables to update; by default all that this step can.
+    sweeps
+        Updates for each recorded draw.
+    rng, model
+        As for PyMC's own steps.
+    """
 
     name, sampler_class = "baseline_step", CoxSampler
     roles = default_roles = ("h",)
@@ -37,6 +66,15 @@ class CoxMRFStep(WholeStep):
     """All the updates, several sweeps at a time. This is the step that `pm.sample` chooses.
 
     A variable on which some other term depends is handed to one of PyMC's general steps.
+
+    Parameters
+    ----------
+    vars
+        The variables to update; by default all that this step can.
+    sweeps
+        Updates for each recorded draw.
+    rng, model
+        As for PyMC's own steps.
     """
 
     name, sampler_class = "coxmrf_step", CoxSampler

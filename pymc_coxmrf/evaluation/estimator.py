@@ -72,6 +72,10 @@ class CoxMRFSurvival(BaseEstimator):
         The training times, at which `return_array=True` evaluates the curves.
     fit_
         The `Fit`, without its PyMC model, so that the estimator can be pickled.
+
+    Examples
+    --------
+    >>> cm.CoxMRFSurvival(graph, random_state=1).fit(X, y).predict(X_new)
     """
 
     graph: Any = None
@@ -86,6 +90,20 @@ class CoxMRFSurvival(BaseEstimator):
     random_state: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Sample the posterior.
+
+        Parameters
+        ----------
+        X
+            Patients × features: numbers, which may be missing.
+        y
+            A structured array of the event (bool) and the time.
+
+        Returns
+        -------
+        CoxMRFSurvival
+            Itself.
+        """
         check_method(self.method)
         table = self._table(X, reset=True)
         event, time = _event_and_time(y, len(table))
@@ -112,18 +130,67 @@ class CoxMRFSurvival(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Risk scores: higher means an earlier event."""
+        """Risk scores: higher means an earlier event.
+
+        Parameters
+        ----------
+        X
+            Patients × features, with the columns that were fitted.
+
+        Returns
+        -------
+        numpy.ndarray
+        """
         return np.array(self._prediction(X).risk())
 
     def predict_survival_function(self, X: Any, return_array: bool = False) -> Any:
-        """A `StepFunction` for each patient, or an array of patients × `unique_times_`."""
+        """Each patient's survival curve.
+
+        Parameters
+        ----------
+        X
+            Patients × features, with the columns that were fitted.
+        return_array
+            Give a matrix, patients × `unique_times_`, in place of functions.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of step functions.
+        """
         return self._curves(self._prediction(X).survival, return_array)
 
     def predict_cumulative_hazard_function(self, X: Any, return_array: bool = False) -> Any:
+        """Each patient's cumulative hazard.
+
+        Parameters
+        ----------
+        X
+            Patients × features, with the columns that were fitted.
+        return_array
+            Give a matrix, patients × `unique_times_`, in place of functions.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of step functions.
+        """
         return self._curves(self._prediction(X).cumulative_hazard, return_array)
 
     def score(self, X: Any, y: Any) -> float:
-        """Harrell's C."""
+        """Harrell's C.
+
+        Parameters
+        ----------
+        X
+            Patients × features, with the columns that were fitted.
+        y
+            A structured array of the event (bool) and the time.
+
+        Returns
+        -------
+        float
+        """
         risk = self.predict(X)
         event, time = _event_and_time(y, len(risk))
         return harrell_c(Outcome.of(time, event), risk)

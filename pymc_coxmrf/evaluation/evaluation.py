@@ -87,6 +87,7 @@ class Evaluation(HeldOut):
 
     @property
     def warnings(self) -> list[str]:
+        """Reasons not to take the scores at face value."""
         found, texts = [], self.splits["warnings"]
         if len(warned := texts[texts != ""]):
             found.append(

@@ -44,14 +44,17 @@ class Scores(HeldOut):
 
     @property
     def horizon(self) -> float:
+        """The time up to which predictions are scored."""
         return float(self.grid[-1])
 
     @property
     def patients(self) -> int:
+        """How many were scored."""
         return len(self._test)
 
     @property
     def events(self) -> int:
+        """How many of them had the event."""
         return int(self._test.event.sum())
 
     @cached_property

@@ -41,9 +41,28 @@ def compare_subsets(
 ) -> pd.DataFrame:
     """Each subset's marginal likelihood, and the evidence for the best of them against it, best first.
 
-    `subsets` holds lists of feature names, in a list or by name; by default they are the five most visited.
-    The mandatory covariates are in every subset. Each gets two chains of `draws`, seeded by default as the
-    fit was. A fit from a file needs its `model`, built again from the same data and priors.
+    Parameters
+    ----------
+    fit
+        Of either model.
+    subsets
+        Lists of feature names, in a list or by name; by default the five most visited. The mandatory
+        covariates are in every subset.
+    model
+        For a loaded fit: its model, built again from the same data and priors.
+    draws
+        For each of the two chains that a subset gets.
+    random_seed
+        By default the fit's.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each subset. docs/g-prior.md explains the columns.
+
+    Examples
+    --------
+    >>> cm.compare_subsets(fit, {"pair": ["TP53", "EGFR"], "single": ["TP53"]})
     """
     check_counts(draws=draws)
     if draws < _FEWEST_DRAWS:

@@ -64,7 +64,12 @@ class GPriors:
 
     @classmethod
     def paper(cls) -> "GPriors":
-        """The values of Lee (2004), which gives none for σ²."""
+        """The values of Lee (2004), which gives none for σ².
+
+        Returns
+        -------
+        GPriors
+        """
         return cls(c=100.0, inclusion=0.005, a0=LEES_WEIGHT)
 
 

@@ -154,8 +154,16 @@ def _fill(chain: Chain, given: dict[str, Any]) -> None:
 class GPriorStep(WholeStep):
     """Updates γ, W, σ² and the baseline together, with β integrated out. `pm.sample` chooses it.
 
-    A variable on which some other term depends is handed to one of PyMC's general steps. The parameters are
-    those of `CompiledStep`.
+    A variable on which some other term depends is handed to one of PyMC's general steps.
+
+    Parameters
+    ----------
+    vars
+        The variables to update; by default all that this step can.
+    sweeps
+        Updates for each recorded draw.
+    rng, model
+        As for PyMC's own steps.
     """
 
     name, sampler_class = "gprior_step", GPriorSampler

@@ -33,9 +33,25 @@ _LIKELY_ALONE = 0.3
 def calibrate(
     graph: Any, expected_features: float | None = None, *, a: Any = None, b: float | None = None
 ) -> MRFPrior:
-    """An MRF prior on a symmetric graph, for `Indicators("gamma", *calibrate(study.graph))`.
+    """A prior for the indicators that uses a graph, but does not select features by itself.
 
-    At most one of `a` and `b` may be given, and is then kept. A given `b` applies to the graph's own weights.
+    Parameters
+    ----------
+    graph
+        A symmetric matrix of weights, such as `study.graph`.
+    expected_features
+        The prior's mean number of included features.
+    a, b
+        At most one of these, which is then kept. A given `b` applies to the graph's own weights.
+
+    Returns
+    -------
+    MRFPrior
+        `a`, `b` and the rescaled graph.
+
+    Examples
+    --------
+    >>> gamma = cm.Indicators("gamma", *cm.calibrate(study.graph))
     """
     graph = csr_array(graph, dtype=float, copy=True)
     graph.eliminate_zeros()

@@ -85,9 +85,24 @@ _support_point.register(IndicatorsRV, dispersed_start)
 def Indicators(name: str, a: Any, b: Any = 0.0, graph: Any = None, *, dims: str = "feature") -> Tensor:
     """Binary γ with p(γ) ∝ exp(aᵀγ + b·γᵀGγ).
 
-    `a` is one number or one per feature. `graph` is a symmetric matrix of non-negative weights, such as
-    `study.graph`; lists of graphs and of b give each graph its own strength. If `a` or `b` is random, the
-    normalising constant is added too.
+    Parameters
+    ----------
+    name
+        The variable's name.
+    a
+        The log-odds of inclusion while no neighbour is included: one number, or one per feature.
+    b
+        The graph's strength. If `a` or `b` is random, the normalising constant is added too.
+    graph
+        A symmetric matrix of non-negative weights, such as `study.graph`. Lists of graphs and of `b`
+        give each graph its own strength.
+    dims
+        The model's dimension of features.
+
+    Returns
+    -------
+    TensorVariable
+        1 for a feature that is included.
     """
     model, features = pm.modelcontext(None), dimension_length(dims)
     several = isinstance(b, list | tuple)

@@ -134,14 +134,38 @@ class Fit(Findings):
     def select(self, rule: str = "mpm", level: float | None = None) -> list[str]:
         """The features that a rule selects, in column order.
 
-        "mpm": a PIP above `level` (0.5). "fdr": an expected false discovery rate within `level` (0.1).
-        "ci": a `level` (0.95) interval without 0. "snc": P(|β| > its SD) above `level` (0.5).
+        Parameters
+        ----------
+        rule
+            "mpm": a PIP above `level` (0.5). "fdr": an expected false discovery rate within `level`
+            (0.1). "ci": a `level` (0.95) interval without 0. "snc": P(|β| > its SD) above `level` (0.5).
+        level
+            The rule's threshold.
+
+        Returns
+        -------
+        list of str
+
+        Examples
+        --------
+        >>> fit.select("fdr", 0.1)
         """
         features = self.context.recipe.features.index
         return list(features[selection.select(self._posterior, rule, level)]) if len(features) else []
 
     def subsets(self, top: int = 10) -> pd.DataFrame:
-        """The most visited subsets of features. `cm.compare_subsets` gives their Bayes factors."""
+        """The most visited subsets of features. `cm.compare_subsets` gives their Bayes factors.
+
+        Parameters
+        ----------
+        top
+            How many.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each, the most visited first.
+        """
         return selection.most_visited(self._posterior, top)
 
     def graph_summary(self) -> pd.DataFrame:
@@ -155,7 +179,18 @@ class Fit(Findings):
         return count_by_layer(self.context.graph, self.context.recipe.features)
 
     def phase_diagram(self, b: Iterable[float] | None = None) -> pd.DataFrame:
-        """The prior's model size for each b, with `a` and the edge weights as in this fit."""
+        """The prior's model size for each b, with `a` and the edge weights as in this fit.
+
+        Parameters
+        ----------
+        b
+            The strengths of the graph to try; by default a range around the fit's.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each b.
+        """
         if self.context.prior is None:
             raise InputError("A phase diagram needs indicators whose a and b are fixed.")
         return self.context.prior.phase_diagram(b)
@@ -167,6 +202,7 @@ class Fit(Findings):
 
     @property
     def converged(self) -> bool:
+        """Whether every row of `diagnostics` passes, for any competing events too."""
         return all(fit.diagnostics["converged"].all() for fit in (self, *self._others))
 
     @property
@@ -259,11 +295,35 @@ class Fit(Findings):
         return ResidualPrediction(*parts, sigma=sigma, process=process if method == "paper" else None)
 
     def predict_risk(self, table: Table, **options: Any) -> pd.Series:
-        """Short for `predict(table, **options).risk()`."""
+        """Short for `predict(table, **options).risk()`.
+
+        Parameters
+        ----------
+        table, **options
+            As in `predict`.
+
+        Returns
+        -------
+        pandas.Series
+            The log hazard by patient.
+        """
         return self.predict(table, **options).risk()
 
     def predict_survival(self, table: Table, times: Any, **options: Any) -> pd.DataFrame:
-        """Short for `predict(table, **options).survival(times)`."""
+        """Short for `predict(table, **options).survival(times)`.
+
+        Parameters
+        ----------
+        table, **options
+            As in `predict`.
+        times
+            In the unit of the training times.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Patients × times.
+        """
         return self.predict(table, **options).survival(times)
 
     def compute_log_likelihood(self, *, training: Table | None = None, layers: Layers = None) -> None:
@@ -332,6 +392,10 @@ def load(path: FilePath) -> Fit | Signature:
     Returns
     -------
     Fit or Signature
+
+    Examples
+    --------
+    >>> fit = cm.load("fit.nc")
     """
     with read_tree(path) as tree:
         storage.check_format(tree, path)

@@ -56,28 +56,83 @@ class Prediction:
         """The log hazard relative to the average training patient; higher means an earlier event.
 
         If it changes with time, it is averaged over the times of the training events.
+
+        Returns
+        -------
+        pandas.Series
+            By patient.
         """
         features, covariates = self.design.features, self.design.covariates
         risk = features @ self.beta.mean(axis=0) + covariates @ self.mandatory.mean(axis=0)
         return pd.Series(risk + self.offset.mean(axis=0), self.design.patients, name="risk")
 
     def risk_band(self, level: float = 0.95) -> tuple[pd.Series, pd.Series]:
+        """A credible interval for each patient's `risk`.
+
+        Parameters
+        ----------
+        level
+            The probability of the credible interval.
+
+        Returns
+        -------
+        tuple of pandas.Series
+            The lower and upper ends.
+        """
         ends, bounds = self._ends(level), np.zeros((len(self.design.patients), 2))
         for rows, _, risks in self._sides[0]._blocks():
             bounds[rows] = np.sort(risks, axis=1)[:, ends]
         return self._series(bounds[:, 0], "lower"), self._series(bounds[:, 1], "upper")
 
     def survival(self, times: ArrayLike) -> pd.DataFrame:
+        """Each patient's probability of being free of the event: its posterior mean.
+
+        Parameters
+        ----------
+        times
+            In the unit of the training times.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Patients × times.
+        """
         times, values = self._empty(times)
         for rows, column, hazards in self._cumulative_hazards(times):
             values[rows, column] = np.exp(np.negative(hazards, out=hazards), out=hazards).mean(axis=1)
         return self._frame(values, times)
 
     def survival_band(self, times: ArrayLike, level: float = 0.95) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A pointwise credible interval for `survival`.
+
+        Parameters
+        ----------
+        times
+            In the unit of the training times.
+        level
+            The probability of the credible interval.
+
+        Returns
+        -------
+        tuple of pandas.DataFrame
+            The lower and upper ends.
+        """
         lower, upper = self.cumulative_hazard_band(times, level)
         return np.exp(-upper), np.exp(-lower)
 
     def cumulative_hazard(self, times: ArrayLike) -> pd.DataFrame:
+        """Each patient's cumulative hazard: its posterior mean.
+
+        Parameters
+        ----------
+        times
+            In the unit of the training times.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Patients × times.
+        """
         times, values = self._empty(times)
         for rows, column, hazards in self._cumulative_hazards(times):
             values[rows, column] = hazards.mean(axis=1)
@@ -86,6 +141,20 @@ class Prediction:
     def cumulative_hazard_band(
         self, times: ArrayLike, level: float = 0.95
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A pointwise credible interval for `cumulative_hazard`.
+
+        Parameters
+        ----------
+        times
+            In the unit of the training times.
+        level
+            The probability of the credible interval.
+
+        Returns
+        -------
+        tuple of pandas.DataFrame
+            The lower and upper ends.
+        """
         return self._band(times, level, 0, lambda side, times: side._cumulative_hazards(times))
 
     def cumulative_incidence(self, times: ArrayLike, cause: object = None) -> pd.DataFrame:
@@ -128,10 +197,28 @@ class Prediction:
         return self._band(times, level, place, lambda side, times: side._incidences(times, place))
 
     def median_survival(self) -> pd.Series:
-        """The posterior median of the time at which survival halves; inf if that is past follow-up."""
+        """The posterior median of the time at which survival halves; inf if that is past follow-up.
+
+        Returns
+        -------
+        pandas.Series
+            By patient.
+        """
         return self._series(self._median_times((len(self.hazard) - 1) // 2), "median_survival")
 
     def median_survival_band(self, level: float = 0.95) -> tuple[pd.Series, pd.Series]:
+        """A credible interval for `median_survival`.
+
+        Parameters
+        ----------
+        level
+            The probability of the credible interval.
+
+        Returns
+        -------
+        tuple of pandas.Series
+            The lower and upper ends.
+        """
         ends = self._ends(level)
         lower, upper = (side._median_times(end) for side, end in zip(self._sides[::-1], ends, strict=True))
         return self._series(lower, "lower"), self._series(upper, "upper")

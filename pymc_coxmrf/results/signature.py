@@ -182,15 +182,45 @@ class Signature:
         return with_competing(own, [other.predict(table, **shared) for other in self.others])
 
     def predict_risk(self, table: Table, **options: Any) -> pd.Series:
-        """Short for `predict(table, **options).risk()`."""
+        """Short for `predict(table, **options).risk()`.
+
+        Parameters
+        ----------
+        table, **options
+            As in `predict`.
+
+        Returns
+        -------
+        pandas.Series
+            The log hazard by patient.
+        """
         return self.predict(table, **options).risk()
 
     def predict_survival(self, table: Table, times: Any, **options: Any) -> pd.DataFrame:
-        """Short for `predict(table, **options).survival(times)`."""
+        """Short for `predict(table, **options).survival(times)`.
+
+        Parameters
+        ----------
+        table, **options
+            As in `predict`.
+        times
+            In the unit of the training times.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Patients × times.
+        """
         return self.predict(table, **options).survival(times)
 
     def save(self, path: FilePath) -> None:
-        """Write a small netCDF file, which `cm.load` reads."""
+        """Write a small netCDF file, which `cm.load` reads.
+
+        Parameters
+        ----------
+        path
+            The file.
+        """
         storage.write_signature(path, [(one.recipe, one.arrays) for one in (self, *self.others)])
 
     def __repr__(self) -> str:
