@@ -8,6 +8,7 @@ import pandas as pd
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.findings.clinical import variance_inflation
 from pymc_coxmrf.study.rows import shares
 from pymc_coxmrf.study.study import Study
 
@@ -112,9 +113,6 @@ def per_indicator(terms: pd.DataFrame) -> pd.Series:
 
 
 def mandatory_sds(study: Study) -> pd.Series:
-    """Covariates that overlap, such as age and its square, need large coefficients for ordinary effects."""
     covariance = np.atleast_2d(np.cov(study.covariates.T, aweights=shares(study.outcome), ddof=0))
-    inflation = np.linalg.pinv(covariance, hermitian=True).diagonal() * covariance.diagonal()
-    return (_INDICATOR_SD * per_indicator(study.recipe.covariates)).fillna(_MEASUREMENT_SD) * np.sqrt(
-        inflation
-    )
+    alone = (_INDICATOR_SD * per_indicator(study.recipe.covariates)).fillna(_MEASUREMENT_SD)
+    return alone * np.sqrt(variance_inflation(covariance))

@@ -7,7 +7,7 @@ import numpy as np
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.evaluation.metrics import Forecast
 from pymc_coxmrf.findings.aalen_johansen import AalenJohansen, chances_of_ending
-from pymc_coxmrf.findings.clinical import membership, weak_ridge
+from pymc_coxmrf.findings.clinical import covariate_ridge, membership
 from pymc_coxmrf.findings.risk_sets import RiskSets
 from pymc_coxmrf.findings.submodel import fit_submodel
 from pymc_coxmrf.study.outcome import Outcome
@@ -40,7 +40,7 @@ def _hazards(
     """The test patients' log hazards, and their cumulative hazards at the times."""
     risk_sets, recipe = RiskSets(training.outcome), test.recipe
     if predictors is None:
-        model = fit_submodel(risk_sets, training.covariates, ridge=weak_ridge(training.covariates))
+        model = fit_submodel(risk_sets, training.covariates, ridge=covariate_ridge(training.covariates))
         log_hazard = test.covariates @ model.coefficients
     else:
         model, log_hazard = fit_submodel(risk_sets, training.covariates[:, :0], predictors[0]), predictors[1]

@@ -19,12 +19,16 @@ class ClinicalModel:
 
     def __init__(self, outcome: Outcome, covariates: Floats, offset: Floats | float = 0.0) -> None:
         self.outcome, self.covariates, self.offset = outcome, covariates, offset
-        self.risk_sets, self.ridge = RiskSets(outcome), weak_ridge(covariates)
+        self.risk_sets, self.ridge = RiskSets(outcome), covariate_ridge(covariates)
         self.coefficients, self.covariance, self.likelihood = fit_cox(
             self.risk_sets, covariates, offset, self.ridge
         )
         self._rows_of_patients = membership(outcome.subject)
         self.strata = outcome.stratum[np.unique(outcome.subject, return_index=True)[1]]
+
+    def ridge_with(self, columns: Floats) -> Floats:
+        """For the covariates followed by these columns."""
+        return np.append(self.ridge, weak_ridge(columns))
 
     def total_by_patient(self, values: Floats) -> Floats:
         return np.asarray(self._rows_of_patients @ values)
@@ -51,6 +55,16 @@ def weak_ridge(columns: Floats) -> Floats:
     """
     squares = columns**2
     return np.asarray((squares**2).sum(axis=0) / np.maximum(squares.sum(axis=0), 1e-300) / _WEAK_PRIOR_SD**2)
+
+
+def covariate_ridge(covariates: Floats) -> Floats:
+    """`weak_ridge`, weaker still for covariates that overlap."""
+    return weak_ridge(covariates) / variance_inflation(covariates.T @ covariates)
+
+
+def variance_inflation(covariance: Floats) -> Floats:
+    """Covariates that overlap, such as age and its square, need large coefficients for ordinary effects."""
+    return np.maximum(np.linalg.pinv(covariance, hermitian=True).diagonal() * covariance.diagonal(), 1)
 
 
 def membership(groups: Ints) -> csr_array:

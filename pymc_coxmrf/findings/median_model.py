@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from pymc_coxmrf._typing import Floats
-from pymc_coxmrf.findings.clinical import weak_ridge
 from pymc_coxmrf.findings.posterior import Posterior
 from pymc_coxmrf.findings.slab_integral import mixture_precision
 from pymc_coxmrf.findings.submodel import fit_submodel
@@ -32,7 +31,7 @@ def median_model(posterior: Posterior) -> dict[str, Floats]:
     beta = posterior.mean_beta.copy() if posterior.gamma is None else np.zeros(study.features.shape[1])
     offset = offset + (study.features @ beta)[subject]
     columns = np.column_stack([clinical.covariates, study.features[:, chosen][subject]])
-    ridge, estimate = weak_ridge(columns), posterior.mean_beta[chosen]
+    ridge, estimate = clinical.ridge_with(columns[:, covariates:]), posterior.mean_beta[chosen]
     for _ in range(_REWEIGHTINGS if len(chosen) else 1):
         if slab is not None:
             ridge[covariates:] = mixture_precision(estimate, slab.sds[:, chosen], slab.weights)

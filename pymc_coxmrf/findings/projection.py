@@ -7,7 +7,7 @@ import numpy as np
 
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.findings.blocks import blocks
-from pymc_coxmrf.findings.clinical import membership, weak_ridge
+from pymc_coxmrf.findings.clinical import membership
 from pymc_coxmrf.findings.partial_likelihood import fit_cox
 from pymc_coxmrf.findings.posterior import Posterior
 from pymc_coxmrf.findings.submodel import fit_submodel
@@ -79,7 +79,8 @@ def project(
     clinical, sizes = posterior.clinical, np.array(list(sizes), np.int64)
     risk_sets, chosen = clinical.risk_sets, posterior.study.features[:, features]
     columns = np.column_stack([clinical.covariates, chosen[clinical.outcome.subject]])
-    counts, ridge, width = posterior.likelihoods.expected, weak_ridge(columns), columns.shape[1]
+    counts, width = posterior.likelihoods.expected, columns.shape[1]
+    ridge = clinical.ridge_with(chosen[clinical.outcome.subject])
     # The posterior has had its prior. This only keeps collinear features, or a tiny risk set, from diverging.
     ridge, mean_counts = ridge / 10, counts.mean(axis=1)
     totals = columns.T @ (counts - mean_counts[:, None])
