@@ -5,9 +5,10 @@ A checksum follows the end of the HDF5 data, where other programs do not look.
 
 import os
 import struct
+import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -34,8 +35,15 @@ def write_tree(path: FilePath, tree: xr.DataTree) -> None:
         for node in tree.subtree
     }
     # In memory, because HDF5 crashes the interpreter after a write to disk has failed.
-    content = tree.to_netcdf(engine="h5netcdf", encoding=encoding)
+    with _without_a_cluster():
+        content = tree.to_netcdf(engine="h5netcdf", encoding=encoding)
     replace_file(as_path(path), content, _checksum(zlib.crc32(content)))
+
+
+def _without_a_cluster() -> AbstractContextManager[object]:
+    """xarray would ask a running Dask cluster for a lock on the file, which fails for one in memory."""
+    dask = sys.modules.get("dask")
+    return dask.config.set(scheduler="synchronous") if dask else nullcontext()
 
 
 def _packing(values: xr.DataArray) -> dict[str, Any]:
