@@ -37,7 +37,8 @@ def problem():
     chain, basis = step.chain, step.sampler._basis
     chain.values.gamma[:], chain.values.theta[:] = [1, 0, 0, 0, 1], [0.7, 0, 0, 0, -0.4, 0.3]
     chain.scales.slab[:5], chain.scalars["tau"] = chain.scales.usual[:5] * 0.8, 0.05
-    loadings = chain.approximation.rotation @ basis.loadings * basis.unit
+    loadings = basis.loadings * basis.unit
+    loadings[: basis.head] = chain.approximation.rotation @ loadings[: basis.head]
     logp = model.compile_logp(mode="FAST_COMPILE")
     return SimpleNamespace(chain=chain, loadings=loadings, logp=logp, study=model["outcome"].owner.op.study)
 

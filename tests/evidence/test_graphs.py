@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import logit
 
@@ -88,8 +89,11 @@ def test_a_graph_that_carries_the_posterior_far_gets_a_lower_limit_and_a_bridge(
     )
     [limit] = re.findall(r"none is above ([\d.]+)", " ".join(with_graph.context.prior_notes))
     assert 0 < np.log(float(limit)) < one["log_bayes_factor"]
-    assert len(one["raises"]) >= 5
-    assert set(one["raises"]) <= set(table.columns[2:22])
+    raised = pd.Series(one["raises"])
+    assert raised.index.isin(table.columns[2:22]).sum() >= 5
+    first, second = with_graph.summary().loc[raised.index], without.summary().loc[raised.index]
+    error = np.sqrt(first["pip_mcse"] ** 2 + 2 * second["pip_mcse"] ** 2)
+    assert ((raised - first["pip"] + second["pip"]).abs() < 4.5 * error + 0.005).all()
 
 
 def test_a_saved_fit_is_only_reweighted_unless_given_its_model(fitted, tmp_path, caplog):

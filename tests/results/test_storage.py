@@ -79,8 +79,12 @@ def test_files_of_every_format_give_the_answers_that_they_gave(path, tmp_path):
         )
     fit.save(tmp_path / "again.nc")
     assert repr(cm.load(tmp_path / "again.nc")) == repr(fit)
-    with pytest.raises(cm.InputError, match="training="):
-        fit.markers()
+    if path.name.startswith("1-"):
+        with pytest.raises(cm.InputError, match="training="):
+            fit.markers()
+    else:
+        recorded = pd.read_csv(path.with_suffix(".markers.csv"), index_col=0)
+        pd.testing.assert_frame_equal(fit.markers()[recorded.columns], recorded, check_names=False)
     cm.report(fit, tmp_path / "report.html")
     assert "TP53" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

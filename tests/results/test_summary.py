@@ -131,7 +131,7 @@ def test_leave_one_out_prefers_real_strata_and_features_only():
 
     def elpd(fitter=cm.fit, features=("x0", "x1", "x2"), **options):
         loo = az.loo(
-            fitter(frame, **OUTCOME, features=features, draws=300, **options, **QUIET).idata, pointwise=True
+            fitter(frame, **OUTCOME, features=features, draws=1200, **options, **QUIET).idata, pointwise=True
         )
         assert loo.pareto_k.max() < 0.7
         return loo.elpd
