@@ -56,6 +56,7 @@ nav:
       - architecture.md
   - Evidence:
       - accuracy.md
+      - calibration.md
       - selection.md
       - performance.md
       - reproduction.md
