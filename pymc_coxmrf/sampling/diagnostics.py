@@ -85,7 +85,7 @@ def _least_precise(draws: Floats, count: int) -> Ints:
 
 
 def _assess(draws: Floats, *, binary: bool = False) -> tuple[float, float, float]:
-    if draws.shape[1] < _FEWEST_DRAWS or not np.isfinite(draws).all():
+    if min(draws.shape[1], draws.size // 2) < _FEWEST_DRAWS or not np.isfinite(draws).all():
         return np.nan, np.nan, np.inf
     if draws.min() == draws.max():
         return np.nan, np.nan, 0.0
