@@ -86,14 +86,19 @@ def test_ctrl_c_in_a_later_stretch_costs_no_chain(tmp_path, monkeypatch):
 @posix
 def test_a_killed_worker_is_reported_and_costs_only_its_own_draws():
     def kill(trace, draw):
-        if (draw.chain, draw.draw_idx) == (0, 600):
+        made[draw.chain] = draw.draw_idx + 1 - RUN["tune"]
+        # The third chain is still waiting for a core, whichever of the others is ahead.
+        if made[draw.chain] == 600 and sorted(made)[1] < 600:
             [worker] = [one for one in multiprocessing.active_children() if one.name.endswith("2")]
             worker.kill()
             worker.join()
 
+    made = [0, 0, 0]
     fit = cm.sample(small_model(), callback=kill, **RUN | {"chains": 3, "cores": 2, "draws": 800})
     assert "was killed" in fit.warnings[0]
-    assert fit.idata.posterior.sizes["draw"] > 580
+    assert max(made) >= 600
+    chains, draws = fit.idata.posterior["h"].shape[:2]
+    assert chains * draws == max(max(made), 2 * min(made[:2]))
     assert cm.resume(fit, **AGAIN).idata.posterior["h"].shape[:2] == (3, 800)
 
 
