@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.findings.partial_likelihood import fit_cox
-from pymc_coxmrf.findings.risk_sets import RiskSets, scale_rows
+from pymc_coxmrf.findings.risk_sets import RiskSets
 from pymc_coxmrf.study.outcome import Outcome
 
 # Keeps the hazard ratio of a group without events finite, and moves a well-determined one by under 1%.
@@ -24,7 +24,8 @@ class ClinicalModel:
             self.risk_sets, covariates, offset, self.ridge
         )
         self._rows_of_patients = membership(outcome.subject)
-        self.strata = outcome.stratum[np.unique(outcome.subject, return_index=True)[1]]
+        self._first_rows = np.unique(outcome.subject, return_index=True)[1]
+        self.strata = outcome.stratum[self._first_rows]
 
     def ridge_with(self, columns: Floats) -> Floats:
         """For the covariates followed by these columns."""
@@ -33,17 +34,18 @@ class ClinicalModel:
     def total_by_patient(self, values: Floats) -> Floats:
         return np.asarray(self._rows_of_patients @ values)
 
-    def mean_by_patient(self, values: Floats) -> Floats:
-        return scale_rows(1 / np.bincount(self.outcome.subject), self.total_by_patient(values))
+    def at_entry(self, values: Floats) -> Floats:
+        """Each patient's first row. Later rows tell how long they lived, so a mean would hold the outcome."""
+        return np.asarray(values[self._first_rows])
 
     def unexplained(self, columns: Floats) -> Floats:
-        """What least squares on the strata and covariates leaves of columns that have a value by patient."""
+        """What least squares on the strata and the covariates at entry leaves of columns by patient."""
         centred = centre_within(self.strata, columns)
         return np.asarray(centred - self._basis @ (self._basis.T @ centred))
 
     @cached_property
     def _basis(self) -> Floats:
-        centred = centre_within(self.strata, self.mean_by_patient(self.covariates))
+        centred = centre_within(self.strata, self.at_entry(self.covariates))
         vectors, lengths, _ = np.linalg.svd(centred, full_matrices=False)
         return np.asarray(vectors[:, lengths > 1e-8])
 

@@ -56,7 +56,7 @@ def _fit_block(clinical: ClinicalModel, columns: Floats) -> Floats:
     directions = columns - covariates @ overlap
     information, third = null.own_derivatives(directions)
     informed = information > 1e-8 * null.expected.sum()
-    informed &= clinical.unexplained(clinical.mean_by_patient(columns)).std(axis=0) > 1e-8
+    informed &= clinical.unexplained(clinical.at_entry(columns)).std(axis=0) > 1e-8
     active, found = np.flatnonzero(informed), np.full((columns.shape[1], 5), np.nan)
     start = null.log_likelihood - clinical.ridge @ clinical.coefficients**2 / 2
 

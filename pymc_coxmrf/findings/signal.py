@@ -63,7 +63,7 @@ def _permuted_residuals(
 ) -> Floats:
     """Patients × permutations, each again free of the covariates. The first may be the `observed` order."""
     residuals, strata = clinical.total_by_patient(clinical.likelihood.residuals), clinical.strata
-    risk = clinical.mean_by_patient(clinical.likelihood.predictor)
+    risk = clinical.at_entry(clinical.likelihood.predictor)
     sizes = np.bincount(strata)[strata]
     place = (pd.Series(risk).groupby(strata).rank().to_numpy() - 0.5) / sizes
     within = (place * np.clip(sizes // _PEERS, 1, _MOST_GROUPS)).astype(int)
@@ -71,7 +71,7 @@ def _permuted_residuals(
 
     order, permuted = np.argsort(peers, kind="stable"), np.empty((len(peers), count), np.float32)
     spread = (np.bincount(peers, residuals**2) / np.bincount(peers))[peers] + 1e-9
-    covariates = centre_within(strata, clinical.mean_by_patient(clinical.covariates), spread)
+    covariates = centre_within(strata, clinical.at_entry(clinical.covariates), spread)
     weighted = spread[:, None] * covariates
     refit = np.linalg.pinv(covariates.T @ weighted, hermitian=True) @ covariates.T
     for block in blocks(count, len(peers)):

@@ -3,6 +3,7 @@ import pytest
 
 from pymc_coxmrf.findings.clinical import ClinicalModel
 from pymc_coxmrf.findings.signal import signal_tests
+from pymc_coxmrf.study.outcome import Outcome
 from tests.findings.cohorts import followed, standardised
 
 
@@ -29,3 +30,27 @@ def test_a_signal_is_found_in_its_own_layer(kind):
     p_values = signal_tests(ClinicalModel(outcome, features[:, :0]), standardised(features), layers)
     assert p_values["all"] == p_values["first"] == 0.001
     assert p_values["second"] > 0.05
+
+
+def treated_in_time(rng, effect, patients=200):
+    """Start–stop rows. The features bring treatment sooner, and otherwise have nothing to do with death."""
+    programme = rng.normal(size=patients)
+    wait, untreated = rng.exponential(np.exp(-programme)), rng.exponential(size=patients)
+    death = np.where(untreated < wait, untreated, wait + (untreated - wait) / np.exp(effect))
+    end = np.minimum(death, rng.uniform(1, 4, patients))
+    subject = np.repeat(np.arange(patients), 1 + (wait < end))
+    treated, last = np.diff(subject, prepend=-1) == 0, np.diff(subject, append=patients) > 0
+    start, stop = treated * wait[subject], np.where(last, end[subject], wait[subject])
+    outcome = Outcome(subject, start, stop, 1 * (last & (death == end)[subject]), 0 * subject)
+    features = standardised(programme[:, None] + rng.normal(size=(patients, 20)))
+    return ClinicalModel(outcome, standardised(1.0 * treated[:, None])), features
+
+
+@pytest.mark.parametrize("effect", [0, -1])
+def test_features_that_only_foretell_a_later_treatment_have_no_signal(effect):
+    rng = np.random.default_rng(0)
+    p_values = np.array(
+        [signal_tests(*treated_in_time(rng, effect), {"all": np.arange(20)})["all"] for _ in range(60)]
+    )
+    assert np.mean(p_values <= 0.05) <= 0.12
+    assert 0.35 < p_values.mean() < 0.7
