@@ -40,6 +40,8 @@ class Evaluation(HeldOut):
         Each patient's time and event.
     account
         What was dropped, imputed or left unmatched, in the cohort and in the first training set.
+    method, fingerprint
+        How the fits predicted, and a digest of the whole cohort's model, by which a report knows its own.
     """
 
     scores: pd.DataFrame
@@ -52,6 +54,8 @@ class Evaluation(HeldOut):
     outcomes: pd.DataFrame
     horizon: float
     account: tuple[str, ...]
+    method: str
+    fingerprint: list[float] | None
 
     # Two patients each enter the other's prediction, which without a signal can double the variance.
     _INFLATION = 2

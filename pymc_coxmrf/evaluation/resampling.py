@@ -2,12 +2,13 @@
 
 import logging
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 
-from pymc_coxmrf.api import fit
+from pymc_coxmrf.api import build_gprior, build_model, fit, fit_gprior
 from pymc_coxmrf.errors import check_counts
 from pymc_coxmrf.evaluation.cache import digest, open_folder, software
 from pymc_coxmrf.evaluation.evaluation import Evaluation
@@ -20,6 +21,8 @@ from pymc_coxmrf.evaluation.splits import Split, check_categories, checked_horiz
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.options.declaring import only, takes_options, with_defaults
 from pymc_coxmrf.options.evaluation import EvaluationOptions, ResamplingOptions, SplitFitOptions
+from pymc_coxmrf.options.sampling import ChainOptions
+from pymc_coxmrf.sampling.fingerprint import fingerprint
 from pymc_coxmrf.study.roles import with_listed_names
 from pymc_coxmrf.study.study import Study
 
@@ -54,7 +57,7 @@ def evaluate(table: Table, **options: Unpack[EvaluationOptions]) -> Evaluation:
     warn_if_learned(options.get("graph"))
     fitting = with_listed_names(only(SplitFitOptions, options))
     study = prepare_before_learning(table, fitting)
-    fitting.pop("layers", None)
+    layers = fitting.pop("layers", None)
     # pandas may hold a wide table as thousands of blocks, which every split would pay for. A copy has few.
     study = replace(
         study, table=study.table.copy(), layers={name: one.copy() for name, one in study.layers.items()}
@@ -76,15 +79,27 @@ def evaluate(table: Table, **options: Unpack[EvaluationOptions]) -> Evaluation:
     horizon = checked_horizon(outcome, splits, own["horizon"])
     scoring = {"times": horizon, "method": own["method"], "signature": own["signature"], "rivals": rivals}
     task = SplitTask(study, fitter, dict(fitting), scoring, folder, stamp)
+    results = run_all(task, splits, own["cores"], own["progressbar"])
+    whole = _whole_fingerprint(fitter, table, {**fitting, "layers": layers})
     evaluation = _gather(
-        study.at_baseline(), splits, run_all(task, splits, own["cores"], own["progressbar"]), horizon
+        study.at_baseline(), splits, results, horizon=horizon, method=own["method"], fingerprint=whole
     )
     for warning in evaluation.warnings:
         log.warning("%s", warning)
     return evaluation
 
 
-def _gather(study: Study, splits: list[Split], results: list[SplitResult], horizon: float) -> Evaluation:
+def _whole_fingerprint(fitter: object, table: Table, options: dict[str, Any]) -> list[float] | None:
+    """That of a fit of all the patients; None where it would take the user's own functions to find."""
+    if fitter not in (fit, fit_gprior) or callable(options.get("graph")):
+        return None
+    build = build_model if fitter is fit else build_gprior
+    options = {name: value for name, value in options.items() if name not in ChainOptions.__annotations__}
+    with pm.Model(model=None):
+        return fingerprint(build(table, **options))
+
+
+def _gather(study: Study, splits: list[Split], results: list[SplitResult], **settings: Any) -> Evaluation:
     scores, predictions, estimates, coefficients, signature_c, facts = zip(*results, strict=True)
     numbers, ids = pd.RangeIndex(len(splits), name="split"), study.patients
     held_out = np.column_stack([np.isin(range(len(ids)), split.test) for split in splits])
@@ -99,6 +114,6 @@ def _gather(study: Study, splits: list[Split], results: list[SplitResult], horiz
         splits=pd.DataFrame(facts, numbers),
         held_out=pd.DataFrame(held_out, ids, numbers),
         outcomes=pd.DataFrame({"time": study.time, "event": study.event}, ids),
-        horizon=horizon,
         account=study.account,
+        **settings,
     )

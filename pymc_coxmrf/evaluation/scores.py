@@ -31,12 +31,16 @@ class Scores(HeldOut):
         Each model's whole curves, and their times, from 0 to the horizon.
     times
         Those at which `brier`, `ipa` and `auc` are given.
+    method, fingerprint
+        How the fit predicted, and a digest of its model, by which a report knows its own.
     """
 
     predictions: pd.DataFrame
     forecasts: Mapping[str, Forecast]
     grid: Floats
     times: Floats
+    method: str
+    fingerprint: list[float]
 
     @cached_property
     def _test(self) -> Outcome:

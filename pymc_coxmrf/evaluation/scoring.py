@@ -96,7 +96,11 @@ def score(
     if taken := [name for name in rivals if name in forecasts]:
         raise InputError(f"A rival cannot be called {listed(taken)}.")
     forecasts |= {name: rival_forecast(name, rival, known, test, grid) for name, rival in rivals.items()}
-    return Scores(prediction_table(forecasts, test.outcome, test.patients), forecasts, grid, shown)
+    predictions, method = (
+        prediction_table(forecasts, test.outcome, test.patients),
+        options.get("method", "average"),
+    )
+    return Scores(predictions, forecasts, grid, shown, method, fit.context.settings["fingerprint"])
 
 
 def signature_forecast(fit: Fit, size: int, test: Study, times: Floats, **options: Any) -> Forecast:

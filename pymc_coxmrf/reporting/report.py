@@ -61,7 +61,8 @@ def report(
     signature
         From `fit.signature`; by default that of ten features, if the fit found anything.
     evaluation
-        From `cm.evaluate` with the fit's options, or from `cm.score` of this fit on new patients.
+        From `cm.evaluate` with the fit's options, or from `cm.score` of this fit on new patients. Another
+        model's is refused; with a learned graph or your own `fitter`, only the cohort's size can be checked.
     graphs, sensitivity
         From `cm.compare_graphs` and `cm.prior_sensitivity`.
     figures
@@ -114,17 +115,30 @@ def _check_results(
     for name, value, source, is_right in kinds:
         if value is not None and not is_right:
             raise InputError(f"{name}= takes the result of {source}, not this {type(value).__name__}.")
+    if isinstance(evaluation, Evaluation | Scores):
+        _check_evaluation(fit, evaluation)
+
+
+def _check_evaluation(fit: Fit, evaluation: Evaluation | Scores) -> None:
+    """Another model's scores would be read as this one's."""
     if isinstance(evaluation, Scores):
         times = evaluation.predictions["time"].xs(KAPLAN_MEIER, level="model")
         if caution := seen_in_training(fit, times):
             raise InputError(f"{caution}. Score the fit on other patients, or use cm.evaluate.")
-    if isinstance(evaluation, Evaluation):
+    else:
         size = len(evaluation.outcomes), int(evaluation.outcomes["event"].sum())
         if size != (fit.context.patients, fit.context.events):
             raise InputError(
                 f"The evaluation is of another cohort: {size[0]:,} patients with {size[1]:,} events, where "
                 f"the fit has {fit.context.patients:,} with {fit.context.events:,}."
             )
+    own, other = fit.context.settings["fingerprint"], evaluation.fingerprint
+    agrees = other is None or (len(own) == len(other) and np.allclose(own, other, rtol=1e-7))
+    if not agrees or evaluation.summary.index[0] != fit.context.model:
+        raise InputError(
+            "The evaluation is of another model: its data, columns, graph, priors or software differ from "
+            "the fit's. Give cm.evaluate the options that cm.fit had, or cm.score this fit."
+        )
 
 
 def _in_prose(names: Iterable[object], most: int = 5, last: str = "and") -> str:

@@ -16,7 +16,7 @@ from pymc_coxmrf.reporting.contents import Contents
 from pymc_coxmrf.reporting.spreadsheets import write_csv
 from pymc_coxmrf.results import numbers
 from pymc_coxmrf.results.answers import Answers
-from tests.problems import OUTCOME, QUIET, cohort
+from tests.problems import OUTCOME, QUIET, clique, cohort
 from tests.reporting.conftest import ODD
 from tests.reporting.drawn import part, row_names, varied, without_indicators
 
@@ -144,6 +144,7 @@ def test_results_that_are_given_are_shown(fit, text_of):
 def test_held_out_scores_are_shown_for_the_fits_own_cohort_only(fit, frame, tmp_path):
     options = {
         "mandatory": "age_days",
+        "graph": clique(4, 30),
         "folds": 6,
         "signature": 2,
         **OUTCOME,
@@ -162,10 +163,19 @@ def test_held_out_scores_are_shown_for_the_fits_own_cohort_only(fit, frame, tmp_
         written(varied(fit, patients=199), tmp_path, evaluation=evaluation)
 
 
+@pytest.mark.parametrize("change", [{"graph": None}, {"priors": cm.Priors(slab_sd=0.1)}])
+def test_another_models_scores_are_refused(change, fit, frame, text_of):
+    options = {"mandatory": "age_days", "graph": clique(4, 30), **OUTCOME, **QUIET, "draws": 20, "chains": 1}
+    with pytest.raises(cm.InputError, match="another model"):
+        text_of(fit, evaluation=cm.evaluate(frame, **options | change, repeats=1))
+
+
 def test_scores_are_shown_only_for_patients_whom_the_fit_has_not_seen(fit, frame, text_of):
     with pytest.raises(cm.InputError, match="no validation"):
         text_of(fit, evaluation=cm.score(fit, frame[:80], training=frame))
     scores = cm.score(fit, frame[:80].add_prefix("new", axis=0), training=frame)
+    with pytest.raises(cm.InputError, match="another model"):
+        text_of(varied(fit, {"fingerprint": [1.0]}), evaluation=scores)
     page = text_of(fit, evaluation=scores)
     assert "a test set of 80 patients" in words(page, "#held-out")
     assert numbers_in(page, "#held-out")["Cox-MRF"][0] == pytest.approx(scores.summary["C"].iloc[0], rel=1e-5)
