@@ -25,5 +25,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("coxmrf: interrupted.", file=sys.stderr)
         return _INTERRUPTED
-    print(f"The results are in {arguments.out}.")
+    start = " Start with report.html." if arguments.command in ("fit", "demo") else ""
+    print(f"The results are in {arguments.out}.{start}")
     return 0

@@ -15,6 +15,7 @@ from pymc_coxmrf.cli.prior_checks import CHECK_FILES, candidate_graphs, write_pr
 from pymc_coxmrf.cli.report import FIGURES, write_report
 from pymc_coxmrf.cli.tables import given_table
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.wording import printable
 from pymc_coxmrf.options.sampling import SamplingOptions
 from pymc_coxmrf.reporting.figures import remove_figures
 from pymc_coxmrf.results.copies import require_features
@@ -140,7 +141,10 @@ def write_fit(
         write_frames(frames | {"subsets": subsets.assign(features=subsets["features"].map("; ".join))}, place)
         write_report(own, place, table, layers, figures=figures)
     # Last, so that a closed pipe costs no files.
-    print(result, end="\n\n")
+    overview = result.overview()
+    # That part names Python's functions.
+    overview = overview._replace(sections=[part for part in overview.sections if part.title != "Next"])
+    print(printable(overview.as_text()), end="\n\n")
     unfinished = len(result.competing) < len(result.context.recipe.coding.competing)
     if unfinished or any(own.context.settings["interrupted"] for own in folders.values()):
         # The draws are kept, but a script must not take the run for a finished one.

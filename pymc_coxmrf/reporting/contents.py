@@ -12,6 +12,7 @@ from pymc_coxmrf.evaluation.scores import Scores
 from pymc_coxmrf.findings.graph_evidence import own_log_bayes_factor, prior_without_graph
 from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.findings.signal import ALL
+from pymc_coxmrf.reporting.prior_plots import SOME_EVIDENCE, STRONG_EVIDENCE
 from pymc_coxmrf.reporting.ranking import leading_markers, reversed_features, summary_of
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.overview import SIGNIFICANT
@@ -21,8 +22,7 @@ from pymc_coxmrf.study.study import Study
 from pymc_coxmrf.study.taming import KNOTS
 
 _SUBSETS = 5
-# Kass and Raftery's bounds for positive and strong evidence.
-_VERDICTS = {"strongly for": np.log(20), "for": np.log(3)}
+_VERDICTS = {"strongly for": STRONG_EVIDENCE, "for": SOME_EVIDENCE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,6 +187,14 @@ class Contents:
         table = self.evaluation.compare(metric="C")
         row = table.loc[MANDATORY_COX if MANDATORY_COX in table.index else KAPLAN_MEIER]
         return None if row[["difference", "lower", "upper"]].hasnans else row
+
+    @property
+    def signature_c(self) -> float | None:
+        """The held-out C of a signature of this size, if that was scored."""
+        if self.evaluation is None or self.signature is None:
+            return None
+        c = self.evaluation.summary["C"].dropna().get(f"Signature of {len(self.signature.features)}")
+        return None if c is None or self.given_signature is not None else float(c)
 
     @property
     def prescreen(self) -> str:

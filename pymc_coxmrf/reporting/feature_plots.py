@@ -7,8 +7,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.reporting import style
-from pymc_coxmrf.reporting.ranking import Features, leading, summary_of
+from pymc_coxmrf.reporting.ranking import PER_NORMAL_SCORE, Features, leading, summary_of
 from pymc_coxmrf.results import numbers
+from pymc_coxmrf.results.display import with_copy_counts
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.gene_sets import RATIOS
 from pymc_coxmrf.results.summary import CLINICAL, IF_INCLUDED
@@ -50,7 +51,7 @@ def inclusion(fit: Fit, features: Features = None, *, ax: Axes | None = None) ->
         shown["prior_pip"], rows, "o", color=style.GREY, ms=9.5 * style.type_scale(), mfc="white", gid="prior"
     )
     ax.scatter(shown["pip"], rows, c=colours, zorder=3, gid="pip")
-    names = list(shown.index)
+    names = list(shown.rename(with_copy_counts(fit.context.recipe)).index)
     if len(others):
         span = [others.min(), others.max()]
         ax.plot(span, [len(shown)] * 2, color=style.GREY, marker="|", linewidth=3, gid="others")
@@ -67,7 +68,7 @@ def forest(
 ) -> Axes:
     """Hazard ratios with credible intervals: the leading features, then the mandatory covariates.
 
-    A feature's is that if it is included, with a hollow dot unless it is selected, and a * if its neighbours
+    A feature's is that if it is included, in grey unless it is selected, and a * if its neighbours
     carry it. A diamond marks a covariate's in the model without features.
 
     Parameters
@@ -91,13 +92,14 @@ def forest(
     if ratios.empty:
         raise InputError("This model has no coefficients to draw.")
     colours = np.where(ratios["mandatory"], style.INK, style.sign_colours(ratios["hazard_ratio"] - 1))
-    carried = {name: f"{name} *" for name in ratios.index[ratios["carried"]]}
-    ax = draw_ratios(
-        ratios.rename(index=carried), list(colours), ax, list(np.where(ratios["hollow"], "white", colours))
-    )
-    keys = style.sign_keys() if not ratios["mandatory"].all() else {}
-    if ratios["hollow"].any():
-        keys["Not selected"] = style.key(marker="o", markerfacecolor="white")
+    labels = with_copy_counts(fit.context.recipe)
+    labels |= {name: f"{labels.get(name, name)} *" for name in ratios.index[ratios["carried"]]}
+    ax = draw_ratios(ratios.rename(labels), list(np.where(ratios["unselected"], style.GREY, colours)), ax)
+    keys = {} if (ratios["mandatory"] | ratios["unselected"]).all() else style.sign_keys()
+    notes = ["* carried by its neighbours in the graph."] if ratios["carried"].any() else []
+    if ratios["unselected"].any():
+        keys["Not selected"] = style.key(marker="o", color=style.GREY)
+        notes.append("Grey is no finding: the likeliest of many exclude 1 even on noise.")
     if keys and ratios["clinical_hr"].notna().any():
         (keys["Without the features"],) = ax.plot(
             ratios["clinical_hr"],
@@ -107,13 +109,10 @@ def forest(
             markerfacecolor="none",
             gid="clinical",
         )
-    given = " if included" if "pip" in summary_of(fit) else ""
-    ax.set_xlabel(
-        f"Hazard ratio per {'SD' if per == 'sd' else per}{given}\n({100 * level:g}% credible interval)"
-    )
-    lines = style.legend(ax, keys, above=True)
-    if carried:
-        style.note(ax, "* carried by its neighbours in the graph", lines)
+    given = ", if included" if "pip" in summary_of(fit) else ""
+    unit = "SD" if per == "sd" else unit_label("unit", summary_of(fit)["unit"].reindex(ratios.index))
+    ax.set_xlabel(f"Hazard ratio per {unit}\n({100 * level:g}% credible interval{given})")
+    style.note(ax, " ".join(notes), style.legend(ax, keys, above=True))
     return ax
 
 
@@ -130,13 +129,13 @@ def forest_table(
         .set_axis(RATIOS, axis=1)
         .assign(
             mandatory=False,
-            hollow=~shown["selected"] if "pip" in shown else False,
+            unselected=~shown["selected"] if "pip" in shown else False,
             carried=shown.get("carried", False),
             scale=fit.context.terms("beta")["scale"].reindex(shown.index),
         )
     )
     mandatory = fit.mandatory_summary(level)[[*RATIOS, CLINICAL[0]]].assign(
-        mandatory=True, hollow=False, carried=False, scale=fit.context.terms("mandatory")["scale"]
+        mandatory=True, unselected=False, carried=False, scale=fit.context.terms("mandatory")["scale"]
     )
     table, columns = pd.concat([selected, mandatory]), [*RATIOS, CLINICAL[0]]
     if per == "sd":
@@ -144,15 +143,17 @@ def forest_table(
     return table
 
 
-def draw_ratios(
-    ratios: pd.DataFrame, colours: list[str], ax: Axes | None, faces: list[str] | None = None
-) -> Axes:
+def unit_label(usual: str, units: pd.Series) -> str:
+    return f"{usual} or normal score" if (units == PER_NORMAL_SCORE).any() else usual
+
+
+def draw_ratios(ratios: pd.DataFrame, colours: list[str], ax: Axes | None) -> Axes:
     """A row for each hazard ratio and its interval, with the numbers beside it."""
     ax, rows = style.axes(ax, style.size_for_rows(len(ratios))), np.arange(len(ratios))
     middle, lower, upper = ratios[RATIOS].clip(1 / _LARGEST_RATIO, _LARGEST_RATIO).to_numpy().T
     ax.set_xscale("log")
     ax.hlines(rows, lower, upper, colors=colours, gid="interval")
-    ax.scatter(middle, rows, c=faces or colours, edgecolors=colours, zorder=3, gid="ratio")
+    ax.scatter(middle, rows, c=colours, zorder=3, gid="ratio")
     ax.axvline(1, **style.GUIDE)
     style.name_rows(ax, ratios.index)
     style.beside_rows(ax, map(numbers.ratio, middle, lower, upper))
@@ -164,7 +165,7 @@ def plain_log_ticks(ax: Axes) -> None:
     """0.5, 1, 2 rather than powers of ten."""
     decades = np.ptp(np.log10(ax.get_xlim()))
     if decades < _FEWEST_DECADES:
-        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5]))
+        ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5]))
         ax.xaxis.set_minor_locator(NullLocator())
     elif decades < 3:
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))

@@ -137,7 +137,7 @@ def _of_joint_model(contents: Contents) -> Iterator[Drawing]:
         yield Drawing("periods", partial(plots.periods, fit))
     if contents.graphs is not None and len(contents.graphs) > 1:
         rows = min(len(contents.graphs), _MOST_ROWS)
-        yield Drawing("graphs", partial(plots.graph_evidence, contents.graphs), style.size_for_rows(rows))
+        yield Drawing("graphs", partial(plots.graph_evidence, contents.graphs), style.size_for_rows(rows + 1))
 
 
 def _of_patients(contents: Contents) -> Iterator[Drawing]:
@@ -163,7 +163,7 @@ def _of_held_out(contents: Contents) -> Iterator[Drawing]:
         yield Drawing("calibration", partial(plots.calibration, result), (style.WIDTH, 4.8))
         return
     yield Drawing("scores_by_split", partial(plots.scores_by_split, result, "C"))
-    if result.signature_c.count().any():
+    if contents.signature is not None and result.signature_c.count().any():
         yield Drawing("signature_size", partial(plots.signature_size, result))
     if stable := min(len(result.stable()), _MOST_ROWS):
         yield Drawing("stability", partial(plots.stability, result, stable), style.size_for_rows(stable + 2))

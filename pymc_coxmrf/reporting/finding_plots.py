@@ -1,5 +1,7 @@
 """A plot for each of a fit's findings."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,9 +10,10 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.io.wording import counted
 from pymc_coxmrf.reporting import style
-from pymc_coxmrf.reporting.feature_plots import draw_ratios, plain_log_ticks
+from pymc_coxmrf.reporting.feature_plots import draw_ratios, plain_log_ticks, unit_label
 from pymc_coxmrf.reporting.ranking import summary_of
 from pymc_coxmrf.results import numbers
+from pymc_coxmrf.results.display import with_copy_counts
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.gene_sets import GeneSets
 from pymc_coxmrf.results.overview import SIGNIFICANT, p_in_words
@@ -134,13 +137,15 @@ def draw_gene_sets(table: pd.DataFrame, ax: Axes | None) -> Axes:
     colours = np.where(
         table["q_value"] <= FALSE_DISCOVERY_RATE, style.sign_colours(table["hazard_ratio"] - 1), style.GREY
     )
-    ax = draw_ratios(table, list(colours), ax)
-    ax.set_xlabel("Hazard ratio per SD (95% interval)")
-    style.legend(
-        ax,
-        style.sign_keys() | {f"q > {FALSE_DISCOVERY_RATE}": style.key(marker="o", color=style.GREY)},
-        above=True,
-    )
+    # MSigDB begins each name with its collection's, which would crowd out the rest.
+    parts = [re.fullmatch(r"([A-Z]{4,}_)(.+)", str(name)) for name in table.index]
+    prefixes = {part[1] if part else "" for part in parts}
+    prefix = prefixes.pop() if len(prefixes) == 1 and len(table) > 1 else ""
+    ax = draw_ratios(table.rename(lambda name: str(name).removeprefix(prefix)), list(colours), ax)
+    ax.set(xlabel="Hazard ratio per SD (95% interval)", ylabel=prefix.rstrip("_"))
+    ax.tick_params(axis="y", labelsize="small")
+    others = {f"q > {FALSE_DISCOVERY_RATE}": style.key(marker="o", color=style.GREY)}
+    style.legend(ax, style.sign_keys() | (others if style.GREY in colours else {}), above=True)
     return ax
 
 
@@ -206,8 +211,8 @@ def signature(signature: Signature, *, ax: Axes | None = None) -> Axes:
     if table.empty:
         raise InputError("This signature has no terms to draw.")
     colours = np.where(table["mandatory"], style.INK, style.sign_colours(table["coefficient"]))
-    ax = draw_ratios(table, list(colours), ax)
-    ax.set_xlabel("Hazard ratio per unit\n(95% credible interval)")
+    ax = draw_ratios(table.rename(with_copy_counts(signature.recipe)), list(colours), ax)
+    ax.set_xlabel(f"Hazard ratio per {unit_label('unit', table['unit'])}\n(95% credible interval)")
     style.legend(
         ax,
         style.sign_keys() | ({"Mandatory": style.key(marker="o")} if table["mandatory"].any() else {}),

@@ -6,7 +6,8 @@ from matplotlib.axes import Axes
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.reporting import ranking, style
-from pymc_coxmrf.reporting.feature_plots import draw_ratios
+from pymc_coxmrf.reporting.feature_plots import draw_ratios, unit_label
+from pymc_coxmrf.results.display import with_copy_counts
 from pymc_coxmrf.results.fit import Fit
 
 
@@ -36,10 +37,11 @@ def leading_markers(fit: Fit, features: ranking.Features = None, *, ax: Axes | N
     is_marker = table["q_value"] <= FALSE_DISCOVERY_RATE
     colours = np.where(is_marker, style.sign_colours(table["hazard_ratio"] - 1), style.GREY)
     is_binary = table["unit"] == "yes against no"
-    ax = draw_ratios(table.rename({name: f"{name} †" for name in table.index[is_binary]}), list(colours), ax)
-    ax.set_xlabel(f"Hazard ratio{' per SD' * ('per SD' in set(table['unit']))} (95% interval)")
-    if is_binary.any():
-        ax.set_xlabel(f"{ax.get_xlabel()}\n† present against absent")
+    labels = with_copy_counts(fit.context.recipe)
+    labels |= {name: f"{labels.get(name, name)} †" for name in table.index[is_binary]}
+    ax = draw_ratios(table.rename(labels), list(colours), ax)
+    unit = f" per {unit_label('SD', table['unit'])}" if table["unit"].str.startswith("per").any() else ""
+    ax.set_xlabel(f"Hazard ratio{unit}\n(95% interval{'; † present against absent' * int(is_binary.any())})")
     others = {} if is_marker.all() else {"Not a marker": style.key(marker="o", color=style.GREY)}
     style.legend(ax, style.sign_keys() | others, above=True)
     return ax

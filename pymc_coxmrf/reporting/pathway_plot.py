@@ -1,6 +1,5 @@
 """The gene graph, coloured by what the fit found."""
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,30 +8,31 @@ from matplotlib.collections import PatchCollection
 from matplotlib.colors import CenteredNorm
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import shortest_path
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.reporting import style
+from pymc_coxmrf.reporting.pathway_layout import (
+    box_sizes,
+    likeliest_with_neighbours,
+    make_room,
+    spring_layout,
+)
 from pymc_coxmrf.reporting.ranking import reversed_features, summary_of
 from pymc_coxmrf.results.fit import Fit
 
 SIZE = 10.0, 7.0
 _LONGEST_NAME, _MOST_NAMED = 22, 5
-_FARTHEST = 4
 _PIP, _OWN = "PIP", "own hazard ratio per SD"
 _LEAST_RANGE = np.log(1.25)
-# How far a box may move, in its own heights, nearest first.
-_SHIFTS = np.array(sorted(np.linspace(-3, 3, 49), key=abs))
 
 
 def pathway(fit: Fit, *, by: str | None = None, most: int = 50, ax: Axes | None = None) -> Axes:
     """The graph, coloured by what goes with survival. Selected features have a heavy border.
 
     A KEGG pathway is drawn on its own coordinates, and a box of several genes shows its strongest. Any other
-    graph is laid out by springs.
+    graph is laid out by springs. If the boxes do not all fit, the weakest are left out.
 
     Parameters
     ----------
@@ -64,8 +64,8 @@ def pathway(fit: Fit, *, by: str | None = None, most: int = 50, ax: Axes | None 
     if on_map := placed[linked].mean() > 0.5:
         members, positions = np.flatnonzero(placed), positions[placed]
     else:
-        members = _likeliest_with_neighbours(graph, np.flatnonzero(linked), most)
-        positions = _spring_layout(graph[members][:, members])
+        members = likeliest_with_neighbours(graph, np.flatnonzero(linked), most)
+        positions = spring_layout(graph[members][:, members])
 
     ax = style.axes(ax, SIZE)
     # Features in one place share a box. Boxes are numbered by the rank of their likeliest feature.
@@ -73,19 +73,29 @@ def pathway(fit: Fit, *, by: str | None = None, most: int = 50, ax: Axes | None 
     ranked, font_size = summary.iloc[members], max((6.5 if on_map else 9) * style.type_scale(), 5)
     layer, *other_layers = context.recipe.features["layer"].iloc[order[members]].value_counts().index
     # The room goes to the genes' names, and a note names the commonest layer.
+    copies = context.recipe.copies["of"].value_counts()
+    ranked = ranked.assign(copies=copies.reindex(ranked.index, fill_value=0))
     ranked = ranked.rename(lambda name: name.removeprefix(f"{layer}:"))
     boxes = ranked.groupby(box).head(1).assign(text=[_text(part) for _, part in ranked.groupby(box)])
-    places = _make_room(ax, positions[np.unique(box, return_index=True)[1]], boxes["text"], font_size)
+    boxes["selected"] = boxes.get("selected", False)
+    places, corners = make_room(
+        positions[np.unique(box, return_index=True)[1]],
+        box_sizes(boxes["text"], boxes["selected"].to_numpy()),
+        _room(ax) / font_size,
+    )
+    drawn = np.isfinite(places[:, 0])
+    members, box, boxes = members[drawn[box]], box[drawn[box]], boxes[drawn]
     _draw_edges(ax, box[np.transpose(graph[members][:, members].nonzero())], places, 0.12 if on_map else 0)
-    _draw_boxes(ax, boxes, places, font_size, scale)
-    ax.margins(0.01)
-    ax.yaxis.set_inverted(True)
+    _draw_boxes(ax, boxes, places[drawn], font_size, scale)
+    ax.set(xlim=corners[:, 0], ylim=corners[::-1, 1])
     ax.set_axis_off()
     notes = _left_out(summary, members, linked)
     if layer:
         notes.append(f"Layer: {style.label(layer)}{', unless another is named' * bool(other_layers)}.")
     if any(text.endswith("*") for text in boxes["text"]):
         notes.append("* marks a box that also holds weaker features.")
+    if boxes["copies"].any():
+        notes.append("(+n) counts identical columns, of which any may be the graph's gene.")
     if scale == _OWN:
         notes.append("White: not a marker." if boxes["shade"].any() else "None of these is a marker.")
     style.note(ax, " ".join(notes))
@@ -108,46 +118,23 @@ def _shaded(fit: Fit, by: str | None) -> tuple[pd.DataFrame, str]:
     return summary.assign(shade=shade).iloc[order], _OWN
 
 
-def _likeliest_with_neighbours(graph: csr_array, linked: Ints, most: int) -> Ints:
-    """Half by rank. Then those features' best neighbours, one each in turn, so that a hub takes no more."""
-    if len(linked) <= most:
-        return linked
-    leaders = linked[: most // 2]
-    edges = graph[leaders].sorted_indices().tocoo()
-    turn = pd.Series(edges.row).groupby(edges.row).cumcount()
-    neighbours = edges.col[np.argsort(turn.to_numpy(), kind="stable")]
-    return np.sort(np.asarray(pd.unique(np.concatenate([leaders, neighbours])))[:most])
-
-
-def _spring_layout(graph: csr_array) -> Floats:
-    # Distances are capped, or separate components would fly apart and leave each one a blot.
-    hops = np.minimum(shortest_path(graph, unweighted=True), _FARTHEST)
-    places = nx.kamada_kawai_layout(nx.empty_graph(len(hops)), dist=pd.DataFrame(hops).to_dict())
-    return np.array(list(places.values()))
-
-
 def _text(box: pd.DataFrame) -> str:
     """The likeliest feature's name. No selected one may hide behind it."""
-    named = box.index[: max(box["selected"].sum() if "selected" in box else 0, 1)]
-    # Not "+", which after ESR1 or ERBB2 reads as receptor-positive.
-    return "\n".join(style.label(name, _LONGEST_NAME) for name in named) + "*" * (len(box) > len(named))
-
-
-def _make_room(ax: Axes, places: Floats, texts: pd.Series, font_size: float) -> Floats:
-    """Move each box up or down, as little as clears those before it. Sizes are estimated from the letters."""
-    lines = [text.split("\n") for text in texts]
-    points = font_size * np.array(
-        [[0.68 * max(map(len, part)) + 0.8, 1.2 * len(part) + 0.5] for part in lines]
+    named = box["copies"].head(max(box["selected"].sum() if "selected" in box else 0, 1))
+    lines = (
+        style.label(name, _LONGEST_NAME) + f" (+{count:,})" * (count > 0) for name, count in named.items()
     )
-    spans = np.ptp(places, axis=0)
-    sizes = points * np.where(spans > 0, spans, 1) / (np.array(ax.bbox.size) * 72 / ax.figure.dpi)
-    places = places.copy()
-    for box in range(1, len(places)):
-        trials = places[box] + _SHIFTS[:, None] * [0, sizes[box, 1]]
-        overlaps = (abs(trials[:, None] - places[:box]) < (sizes[box] + sizes[:box]) / 2).all(axis=2)
-        places[box] = trials[overlaps.sum(axis=1).argmin()]
-    ax.update_datalim(np.vstack([places - sizes / 2, places + sizes / 2]))
-    return places
+    # Not "+", which after ESR1 or ERBB2 reads as receptor-positive.
+    return "\n".join(lines) + "*" * (len(box) > len(named))
+
+
+def _room(ax: Axes) -> Floats:
+    """In points. A figure that holds only this plot will give it all but the note and the colour bar."""
+    is_alone = len(ax.figure.axes) == 1 and ax.figure.get_layout_engine() is not None
+    size = np.array((ax.figure if is_alone else ax).bbox.size) * 72 / ax.figure.dpi
+    return np.asarray(
+        np.maximum(size - [10, 105 * style.type_scale()], size / 2) if is_alone else size * [1, 0.9]
+    )
 
 
 def _draw_edges(ax: Axes, pairs: Ints, places: Floats, bend: float) -> None:
@@ -162,11 +149,10 @@ def _draw_edges(ax: Axes, pairs: Ints, places: Floats, bend: float) -> None:
 
 
 def _draw_boxes(ax: Axes, ranked: pd.DataFrame, places: Floats, font_size: float, meaning: str) -> None:
-    has_pip = "pip" in ranked
     values = ranked["shade"].to_numpy()
-    strongest = 1 if meaning == _PIP else max(abs(values).max(), _LEAST_RANGE)
+    strongest = 1 if meaning == _PIP else abs(values).max(initial=_LEAST_RANGE)
     scale = ScalarMappable(CenteredNorm(halfrange=strongest), style.DIVERGING)
-    selected = ranked["selected"].to_numpy() if has_pip else np.zeros(len(ranked), bool)
+    selected = ranked["selected"].to_numpy()
     # The likeliest are drawn last, on top.
     for box in reversed(range(len(ranked))):
         ax.text(

@@ -8,6 +8,8 @@ from pymc_coxmrf.errors import InputError, check_counts
 from pymc_coxmrf.reporting import style
 
 _MOST_ROWS = 40
+# Kass and Raftery's bounds for positive and strong evidence.
+SOME_EVIDENCE, STRONG_EVIDENCE = np.log(3), np.log(20)
 
 
 def graph_evidence(comparison: pd.DataFrame, top: int = 20, *, ax: Axes | None = None) -> Axes:
@@ -30,16 +32,21 @@ def graph_evidence(comparison: pd.DataFrame, top: int = 20, *, ax: Axes | None =
     if "log_bayes_factor" not in getattr(comparison, "columns", ()):
         raise InputError("Give the table that cm.compare_graphs returns.")
     shown = comparison.nlargest(top, "log_bayes_factor")
-    ax, rows = style.axes(ax, style.size_for_rows(len(shown))), np.arange(len(shown))
+    ax, rows = style.axes(ax, style.size_for_rows(len(shown) + 1)), np.arange(len(shown))
     estimate, reach = shown["log_bayes_factor"], 2 * shown["mcse"]
     ax.hlines(rows, estimate - reach, estimate + reach, color=style.BLUE)
     faces = np.where(shown["reliable"], style.BLUE, "white")
     ax.scatter(estimate, rows, facecolors=faces, edgecolors=style.BLUE, zorder=3, gid="estimates")
     ax.axvline(0, **style.GUIDE)
+    # On a scale of their own, Bayes factors of 1.01 would look decisive.
+    band = ax.axvspan(-SOME_EVIDENCE, SOME_EVIDENCE, color=style.LIGHT_GREY, alpha=0.5, lw=0, zorder=0)
+    left, right = ax.get_xlim()
+    ax.set_xlim(min(left, -STRONG_EVIDENCE), max(right, STRONG_EVIDENCE))
+    lines = style.legend(ax, {" The data cannot tell": band}, above=True)
     style.name_rows(ax, shown.index)
-    ax.set_xlabel("Log Bayes factor against no graph (3 is a factor of 20)")
+    ax.set_xlabel("Log Bayes factor against no graph\n(3 is a factor of 20)")
     if not shown["reliable"].all():
-        style.note(ax, "Open circles are rough estimates.")
+        style.note(ax, "Open circles are rough estimates.", lines)
     return ax
 
 

@@ -14,6 +14,7 @@ from pymc_coxmrf.results.gene_sets import RATIOS
 
 type Features = int | str | Iterable[str] | None
 
+PER_NORMAL_SCORE = "per normal score"
 _MOST_ROWS, _MARKER_ROWS = 40, 10
 # A summary of 20,000 features takes a second, and every plot starts from one.
 _summaries: WeakKeyDictionary[Fit, pd.DataFrame] = WeakKeyDictionary()
@@ -51,7 +52,7 @@ def reversed_features(fit: Fit) -> pd.Index:
 
 
 def leading_markers(fit: Fit, features: Features = None) -> pd.DataFrame:
-    """Rows of `fit.markers()`, per SD unless the feature is an indicator, with each programme's size.
+    """Rows of `fit.markers()`, with each programme's size. Those that are per unit become per SD.
 
     By default the selected markers and each layer's best come first, and then each programme's best, or
     hundreds of transcripts that rise and fall together would hide a mutation.
@@ -66,11 +67,11 @@ def leading_markers(fit: Fit, features: Features = None) -> pd.DataFrame:
     else:
         shown = leading(table, features, _MARKER_ROWS)
     terms = terms.reindex(shown.index)
-    is_level = shown["unit"].str.startswith("against")
+    is_kept = shown["unit"].str.startswith("against") | (shown["unit"] == PER_NORMAL_SCORE)
     is_binary = (terms["gap"] == 1) & (terms["low"] == 0) & (terms["high"] == 1)
-    scale = fit.answers.require("markers")["scale"][shown.index].mask(is_level | is_binary, 1)
+    scale = fit.answers.require("markers")["scale"][shown.index].mask(is_kept | is_binary, 1)
     return shown.assign(
         **shown[RATIOS].pow(scale, axis=0),
-        unit=shown["unit"].where(is_level, np.where(is_binary, "yes against no", "per SD")),
+        unit=shown["unit"].where(is_kept, np.where(is_binary, "yes against no", "per SD")),
         programme_size=shown["programme"].map(sizes),
     )

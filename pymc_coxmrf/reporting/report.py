@@ -86,6 +86,7 @@ def report(
         context=fit.context,
         recipe=fit.context.recipe,
         sizes=posterior.sizes,
+        labels=display.with_copy_counts(fit.context.recipe),
         notes=display.notes(fit.context, posterior, fit.diagnostics),
         assumptions=describe_checks(contents.checks),
         figures=draw_figures(contents),
@@ -169,11 +170,11 @@ def _templates() -> Environment:
     environment.filters |= {
         "as_authors": _as_authors,
         "counted": counted,
-        "exp": np.exp,
+        "labelled": lambda names, labels: [labels.get(name, name) for name in names],
         "format_time": "{:g}".format,
         "in_prose": _in_prose,
         "number": numbers.number,
-        "p_in_words": p_in_words,
+        "p_in_words": lambda value: p_in_words(value).replace(" ", "\N{NO-BREAK SPACE}"),
         "probability": numbers.probability,
         "thousands": "{:,}".format,
     }

@@ -22,6 +22,7 @@ from pymc_coxmrf.results.summary import IF_INCLUDED
 type Evaluations = Evaluation | Mapping[str, Evaluation]
 
 _STABILITY_ROWS, _COEFFICIENT_ROWS = 20, 8
+_LEAST_RANGE_OF_C = 0.1
 _SOURCE = "cm.evaluate(table, ...)"
 
 
@@ -63,12 +64,15 @@ def stability(
     ax.axvline(threshold, **style.GUIDE).set(zorder=2, color=style.INK)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlim=(0, 1), xlabel=f"Share of {counted(len(beta), 'split')}")
-    keys = {
+    colours = {
         "Selected, harmful": style.RED,
         "Selected, protective": style.BLUE,
         f"In the top {LEADING}": style.LIGHT_GREY,
     }
-    style.legend(ax, {text: style.key(marker="s", color=colour) for text, colour in keys.items()}, above=True)
+    keys = {text: style.key(marker="s", color=colour) for text, colour in colours.items()}
+    lines = style.legend(ax, keys, above=True)
+    if not evaluation.frequency["frequency"].any():
+        style.note(ax, "No split selected any feature. The same ones can lead even on noise.", lines)
     return ax
 
 
@@ -186,6 +190,9 @@ def signature_size(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
         ms=13 * style.type_scale(),
         gid="suggested",
     )
+    # Or differences far below the splits' noise would fill the picture.
+    middle = np.mean(ax.get_ylim())
+    ax.set_ylim(middle + np.array([-0.5, 0.5]) * max(np.ptp(ax.get_ylim()), _LEAST_RANGE_OF_C))
     ax.set(xticks=by_size.columns, xlabel="Features in the signature")
     ax.set_ylabel(f"Mean C over {counted(len(by_size), 'split')}")
     style.legend(ax, {"Signature": means, "Whole model": whole, f"Suggested size, {size}": ring})

@@ -11,6 +11,7 @@ from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.results.context import Context
 from pymc_coxmrf.sampling.diagnostics import LARGEST_PIP_ERROR, LARGEST_R_HAT, SMALLEST_ESS, shortfall
 from pymc_coxmrf.sampling.settings import WORKER_KILLED
+from pymc_coxmrf.study.recipe import Recipe
 
 _WIDTH = 100
 OWN_DESIGN = (
@@ -54,6 +55,12 @@ class Overview(NamedTuple):
             parts.append("" if table is None else table.rename_axis(None).to_html(float_format=_number))
         parts += [f"<p><b>{title}.</b> {escape(' '.join(texts))}</p>" for title, texts in self.notes.items()]
         return f"<div>{''.join(parts)}</div>"
+
+
+def with_copy_counts(recipe: Recipe) -> dict[str, str]:
+    """Labels for the features that stand for identical columns, so that none is taken for a single gene."""
+    counts = recipe.copies["of"].value_counts()
+    return {str(name): f"{name} (+{count:,} identical)" for name, count in counts.items()}
 
 
 def as_text(table: pd.DataFrame) -> str:

@@ -6,7 +6,7 @@ from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.findings.signal import ALL, PERMUTATIONS
 from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.results.assumptions import describe_checks
-from pymc_coxmrf.results.display import Section
+from pymc_coxmrf.results.display import Section, with_copy_counts
 from pymc_coxmrf.results.findings import Findings
 from pymc_coxmrf.results.gene_sets import RATIOS
 from pymc_coxmrf.results.numbers import ratio
@@ -78,7 +78,8 @@ def _prognostic(fit: Findings, markers: pd.DataFrame) -> Section:
             .map(lambda size: counted(size, "marker"))
             .where(own, "with " + shown["programme"])
         )
-    return Section(title, text, _with_units(table.dropna(axis=1, how="all"), shown))
+    table = _with_units(table.dropna(axis=1, how="all"), shown)
+    return Section(title, text, table.rename(with_copy_counts(fit.context.recipe)))
 
 
 def _needed(fit: Findings, summary: pd.DataFrame) -> Section:
@@ -101,11 +102,9 @@ def _needed(fit: Findings, summary: pd.DataFrame) -> Section:
     top = summary.head(min(max(selected + 2, _FEWEST_ROWS), _MOST_ROWS))
     table = top[["pip"]].assign(own_bayes_factor=top["own_bayes_factor"].map(_bayes_factor))
     table = _with_units(table.join(_ratios(top, IF_INCLUDED, "hazard ratio if included")), top)
-    return Section(
-        "Needed: given all the other features",
-        text,
-        table.rename(index={name: f"{name} *" for name in carried}),
-    )
+    labels = with_copy_counts(fit.context.recipe)
+    labels |= {name: f"{labels.get(name, name)} *" for name in carried}
+    return Section("Needed: given all the other features", text, table.rename(labels))
 
 
 def _advice(fit: Findings, markers: pd.DataFrame, summary: pd.DataFrame) -> str:

@@ -11,6 +11,7 @@ from sksurv.nonparametric import kaplan_meier_estimator
 
 import pymc_coxmrf as cm
 from pymc_coxmrf.reporting import style
+from pymc_coxmrf.reporting.pathway_layout import make_room
 from pymc_coxmrf.results.answers import Answers
 from tests.reporting.conftest import ODD, OF_SPLITS
 from tests.reporting.drawn import part, parts, row_names, varied, without_indicators
@@ -94,6 +95,37 @@ def test_pathway_moves_crowded_boxes_apart(fit):
     ax.figure.draw_without_rendering()
     extents = [text.get_bbox_patch().get_window_extent() for text in ax.texts]
     assert [extent.count_overlaps(extents) for extent in extents] == [1] * 4
+
+
+@pytest.mark.parametrize("width", [85, 174])
+def test_no_boxes_overlap_however_crowded_the_map(fit, width):
+    positions = np.random.default_rng(1).normal(size=(30, 2))
+    positions[3] = 500
+    with cm.plots.journal_style(width):
+        ax = cm.plots.pathway(varied(fit, positions=positions))
+        ax.figure.draw_without_rendering()
+    extents = [text.get_bbox_patch().get_window_extent() for text in ax.texts]
+    assert len(extents) > 20
+    assert {extent.count_overlaps(extents) for extent in extents} == {1}
+
+
+def test_a_box_without_room_is_left_out():
+    places, _ = make_room(np.array([[0, 0], [9, 0], [5, 0.0]]), np.full((3, 2), 4.0), np.array([10, 4]))
+    assert_allclose(places, [[0, 0], [9, 0], [np.nan, np.nan]])
+
+
+def test_what_is_no_finding_does_not_look_like_one(fit):
+    ax = cm.plots.forest(fit, ["x0", "x9"])
+    assert list(map(to_hex, part(ax, "ratio").get_facecolors())) == [style.RED, style.GREY, style.INK]
+    assert "no finding" in ax.get_title("left")
+    slight = pd.DataFrame({"log_bayes_factor": [0.016], "mcse": 0.004, "reliable": True}, ["graph"])
+    assert_allclose(np.exp(cm.plots.graph_evidence(slight).get_xlim()), [1 / 20, 20])
+
+
+def test_gene_sets_lose_only_a_collections_name(fit):
+    for names, shown in [(["HALLMARK_A", "HALLMARK_B_C"], {"A", "B_C"}), (["KEGG_A", "GOBP_A"], None)]:
+        ax = cm.plots.gene_sets(fit, dict.fromkeys(names, ("x0",)))
+        assert set(row_names(ax)) == (shown or set(names))
 
 
 def test_pathway_colours_by_sign_and_says_what_it_leaves_out(fit):

@@ -81,6 +81,17 @@ def test_a_mutation_is_shown_as_present_against_absent():
     assert part(ax, "ratio").get_offsets()[0, 0] == pytest.approx(fit.markers().loc["x0", "hazard_ratio"])
 
 
+def test_a_skewed_marker_has_one_hazard_ratio_and_its_identical_columns_are_told(text_of):
+    frame = cohort([1.2, 0, 0], 150).assign(x0=lambda frame: np.exp(2 * frame["x0"]))
+    fit = cm.fit(frame.assign(y0=frame["x0"], z0=frame["x0"]), **OUTCOME, draws=50, **QUIET)
+    page, label = text_of(fit), "x0 (+2 identical)"
+    assert f"The clearest is {label}: higher values" in words(page, "#brief")
+    shown = numbers_in(page, "#prognostic")[f"{label}: y0; z0"][0]
+    assert shown == pytest.approx(fit.markers().loc["x0", "hazard_ratio"], rel=1e-5)
+    assert repr(fit).count(label) == 2
+    assert row_names(cm.plots.leading_markers(fit))[0] == row_names(cm.plots.forest(fit))[0] == label
+
+
 def test_the_table_holds_every_features_numbers(page, fit):
     expected = fit.markers()[["hazard_ratio", "q_value"]].join(
         fit.summary()[["pip", "pip_mcse", "hr_if_included"]]
