@@ -20,7 +20,8 @@ from pymc_coxmrf.io.graphs.reading import load_graph
 from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.mrf.calibration import at_level
 from pymc_coxmrf.mrf.fixed_prior import MRFPrior
-from pymc_coxmrf.mrf.ladder import top_rung
+from pymc_coxmrf.mrf.ladder import RUNG_NAMES, Ladder, top_rung
+from pymc_coxmrf.mrf.own_edges import own_edges
 from pymc_coxmrf.mrf.reweighting import LEAST_OVERLAP, Pool, Sample, bridge, jackknife, log_normaliser
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.study.graph.matching import NoEdgeMatched
@@ -40,15 +41,16 @@ def compare_graphs(
     fit: Fit,
     graphs: Mapping[str, Any] | str | PathLike[str] | None = None,
     *,
-    concentrated: bool = False,
+    concentrated: bool | None = None,
     model: pm.Model | None = None,
     draws: int = 200,
     random_seed: int | None = None,
 ) -> pd.DataFrame:
     """Did the graph matter? Each candidate's Bayes factor against no graph, best first.
 
-    A candidate gets the calibrated prior that expects as many features as the fit's does. The fit's draws
-    are joined to a short run under that prior, through further runs in between if the two are far apart.
+    A candidate's prior expects as many features as the fit's does, but mostly among its own nodes, and
+    neighbours together. The fit's draws are joined to a short run under that prior, through further runs in
+    between if the two are far apart.
 
     Parameters
     ----------
@@ -56,10 +58,11 @@ def compare_graphs(
         With or without a graph.
     graphs
         By name: anything that `graph=` takes, or that `read_graph` reads. Or a GMT file, of which each set
-        is a candidate with all its genes joined. By default the fit's own graph.
+        is a candidate with all its genes joined. By default the fit's own graph, with the prior that it
+        had, or with each of those that `b="learn"` weighed.
     concentrated
-        Let each candidate also expect the effects to lie among its features, as the strongest prior of
-        `b="learn"` does. This tells pathways apart where few features are needed, but takes longer.
+        False leaves every feature as likely as any other, as `graph=` does, and so tests the edges alone.
+        Where few features are needed, that gives every graph a Bayes factor near 1.
     model
         For a fit from a file: its model, built again from the same data and priors. Without it the draws
         are only reweighted, which can miss what a graph would bring in, so nothing is called reliable.
@@ -72,8 +75,8 @@ def compare_graphs(
     -------
     pandas.DataFrame
         By name: the natural `log_bayes_factor`, its Monte Carlo error `mcse`, whether it is `reliable`, the
-        `nodes` and `edges` among the features, and the features whose PIP the graph `raises` or `lowers` by
-        0.1 or more, each as a dict of the change.
+        kind of `prior`, the `nodes` and `edges` among the features, and the features whose PIP the graph
+        `raises` or `lowers` by 0.1 or more, each as a dict of the change.
 
     Examples
     --------
@@ -84,18 +87,22 @@ def compare_graphs(
     check_counts(draws=draws)
     if draws < FEWEST_DRAWS:
         raise InputError(f"draws must be at least {FEWEST_DRAWS}.")
-    rng = new_generator(fit, random_seed)
-    candidates = {"fitted": fit.context.graph} if graphs is None else adjacencies(graphs, fit.context.recipe)
-    if graphs is None and not fit.context.graph.nnz:
+    rng, context = new_generator(fit, random_seed), fit.context
+    candidates = {"fitted": context.graph} if graphs is None else adjacencies(graphs, context.recipe)
+    if graphs is None and not context.graph.nnz:
         raise InputError(
             "The fit has no graph of its own. Give some, as in compare_graphs(fit, {name: graph})."
         )
-    if unmatched := [name for name, own in candidates.items() if not own.nnz]:
+    if unmatched := [name for name, own in candidates.items() if not own_edges(own, context.recipe).nnz]:
         log.warning("No edge of %s joins two features, so they count as no graph.", listed(unmatched))
     comparison = _Comparison(fit, Reruns.of(fit, model, rng), draws, rng)
-    table = pd.DataFrame.from_dict(
-        {name: comparison.row(own, concentrated) for name, own in candidates.items()}, "index"
-    )
+    if graphs is None and concentrated is None and isinstance(context.prior, Ladder):
+        strengths = RUNG_NAMES[1 : len(context.prior.rungs)]
+        rows = {name: comparison.row(context.graph, name == "concentrated") for name in strengths}
+    else:
+        concentrated = graphs is not None if concentrated is None else concentrated
+        rows = {name: comparison.row(own, concentrated) for name, own in candidates.items()}
+    table = pd.DataFrame.from_dict(rows, "index")
     if comparison.reruns is None:
         log.warning("Without the fit's model these are rough, and may be far too low. Pass model=.")
     elif not table["reliable"].all():
@@ -123,12 +130,14 @@ class _Comparison:
         return Sample(prior, self.reruns.draw(prior, count))
 
     def row(self, adjacency: csr_array, concentrated: bool) -> dict[str, Any]:
-        sizes = {"nodes": np.count_nonzero(np.diff(adjacency.indptr)), "edges": adjacency.nnz // 2}
+        edges = own_edges(adjacency, self.context.recipe)
+        sizes = {"nodes": np.count_nonzero(np.diff(edges.indptr)), "edges": edges.nnz // 2}
         if _same(adjacency, self.plain.graph):
             return {
                 "log_bayes_factor": 0.0,
                 "mcse": 0.0,
                 "reliable": True,
+                "prior": "none",
                 **sizes,
                 "raises": {},
                 "lowers": {},
@@ -136,7 +145,7 @@ class _Comparison:
         own = self.fitted.prior
         is_own = isinstance(own, MRFPrior) and own.b and _same(adjacency, self.context.graph)
         prior = own if isinstance(own, MRFPrior) and is_own else at_level(adjacency, self.level)
-        top = top_rung(adjacency, self.level) if concentrated else None
+        top = top_rung(adjacency, self.context.recipe, self.level) if concentrated else None
         prior, level = top or (prior, self.level)
         log_z, log_z_error = log_normaliser(prior, level, self.rng)
         log_z, log_z_error = log_z - self.plain_normaliser[0], np.hypot(log_z_error, self.plain_normaliser[1])
@@ -152,6 +161,7 @@ class _Comparison:
             "log_bayes_factor": estimate,
             "mcse": error,
             "reliable": bool(reliable and error <= _TOLERANCE * _aim(estimate)),
+            "prior": "concentrated" if top else "fitted" if is_own else "calibrated",
             **sizes,
             "raises": moved[moved > 0].sort_values(ascending=False).to_dict(),
             "lowers": moved[moved < 0].sort_values().to_dict(),

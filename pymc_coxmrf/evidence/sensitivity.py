@@ -113,7 +113,7 @@ def _expecting(fit: Fit, prior: Prior, level: Floats) -> Prior:
     """Calibrated again if the fit's prior was. An `a` or `b` that was given is only shifted or kept."""
     before = fitted_level(prior)
     if isinstance(prior, Ladder):
-        return ladder_for(fit.context.graph, prior.rungs[0].graph, float(expit(level[0])))
+        return ladder_for(fit.context.graph, fit.context.recipe, float(expit(level[0])))
     if prior.same_as(at_level(fit.context.graph, before)):
         return at_level(fit.context.graph, level)
     return prior._replace(a=level) if np.array_equal(prior.a, before) else weakened(prior, level, 1)

@@ -9,7 +9,6 @@ from pymc_coxmrf.mrf.calibration import calibrate, expected_share
 from pymc_coxmrf.mrf.indicators import Indicators, ladder_indicators
 from pymc_coxmrf.mrf.ladder import Ladder, ladder_for
 from pymc_coxmrf.sampling.parameters import Tensor, as_parameter, by_label, is_number
-from pymc_coxmrf.study.redundancy import adjacency_for
 from pymc_coxmrf.study.study import Study
 
 
@@ -21,9 +20,7 @@ def declare_indicators(
     if isinstance(b, str):
         if b != "learn" or a is not None or b_between is not None:
             raise InputError('b must be a number or "learn", and the latter takes neither a nor b_between.')
-        prior = ladder_for(
-            graph, adjacency_for(None, study.recipe), expected_share(graph.shape[0], expected_features)
-        )
+        prior = ladder_for(graph, study.recipe, expected_share(graph.shape[0], expected_features))
         return ladder_indicators("gamma", prior) if isinstance(prior, Ladder) else Indicators("gamma", *prior)
     strengths, graphs = [b], [graph]
     if b_between is not None:

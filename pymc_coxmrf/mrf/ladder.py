@@ -12,7 +12,10 @@ from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.mrf.calibration import LARGEST_DEFAULT_SHARE, at_level, calibrate
 from pymc_coxmrf.mrf.fixed_prior import MRFPrior, PriorSample
 from pymc_coxmrf.mrf.kernels import Rungs
+from pymc_coxmrf.mrf.own_edges import own_edges
 from pymc_coxmrf.mrf.reweighting import log_normaliser
+from pymc_coxmrf.study.recipe import Recipe
+from pymc_coxmrf.study.redundancy import adjacency_for
 
 # On the top rung, features outside the graph keep this part of their probability, and the rest moves in.
 _LEFT_OUTSIDE = 0.1
@@ -93,12 +96,12 @@ def in_parts(prior: Prior, draws: csr_array) -> list[tuple[MRFPrior, Floats]]:
     return [(prior, np.ones(draws.shape[0]))]
 
 
-def top_rung(graph: csr_array, level: Floats) -> tuple[MRFPrior, Floats] | None:
+def top_rung(graph: csr_array, recipe: Recipe, level: Floats) -> tuple[MRFPrior, Floats] | None:
     """The top rung, and its features' log-odds on their own; None if nothing can move into the graph."""
-    inside, share = np.diff(graph.indptr) > 0, float(expit(level[0]))
+    inside, share = np.diff(own_edges(graph, recipe).indptr) > 0, float(expit(level[0]))
     moved = (1 - _LEFT_OUTSIDE) * share * np.sum(~inside)
     share_inside = min(share + moved / max(inside.sum(), 1), LARGEST_DEFAULT_SHARE)
-    if share_inside <= share + 1e-12 or np.ptp(level):
+    if not inside.any() or share_inside <= share + 1e-12 or np.ptp(level):
         return None
     share_outside = (share * len(inside) - share_inside * inside.sum()) / np.sum(~inside)
     own_level = logit(np.where(inside, share_inside, share_outside))
@@ -106,13 +109,13 @@ def top_rung(graph: csr_array, level: Floats) -> tuple[MRFPrior, Floats] | None:
     return prior._replace(a=np.where(inside, prior.a, own_level)), own_level
 
 
-def ladder_for(graph: csr_array, plain: csr_array, share: float) -> Prior:
-    """From the `plain` graph, which `graph=None` gives, up to this one holding most of the effects."""
-    level = np.full(graph.shape[0], logit(share))
+def ladder_for(graph: csr_array, recipe: Recipe, share: float) -> Prior:
+    """From what `graph=None` gives, up to this graph holding most of the effects."""
+    level, plain = np.full(graph.shape[0], logit(share)), adjacency_for(None, recipe)
     if graph.nnz == plain.nnz:
         return calibrate(graph, share * len(level))
     rungs = [(at_level(plain, level), level), (at_level(graph, level), level)]
-    rungs += [top] if (top := top_rung(graph, level)) else []
+    rungs += [top] if (top := top_rung(graph, recipe, level)) else []
     # An error here only makes the rungs a little unequal. The fixed seed makes the model repeatable.
     rng = np.random.default_rng(0)
     constants = [log_normaliser(prior, own_level, rng)[0] for prior, own_level in rungs]

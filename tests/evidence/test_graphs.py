@@ -53,8 +53,22 @@ def test_the_stated_error_is_the_spread_over_seeds(fitted):
 
 
 def test_candidates_expect_as_many_features_as_the_fit(fitted):
-    row = cm.compare_graphs(fitted("path", expected_features=0.1), {"it": MODULE}, draws=800).iloc[0]
+    fit = fitted("path", expected_features=0.1)
+    row = cm.compare_graphs(fit, {"it": MODULE}, concentrated=False, draws=800).iloc[0]
     assert abs(row["log_bayes_factor"] - exact(MODULE, 0.1)[0]) < 4.5 * row["mcse"] < 0.6
+    assert row["prior"] == "calibrated"
+
+
+def test_by_default_a_candidate_expects_the_effects_among_its_nodes(fitted):
+    """Of 0.1 expected features, each outside the graph keeps 0.001, and those inside share the rest."""
+    graphs = {"module": MODULE, "idle": nx.complete_graph("GHIJ")}
+    table = cm.compare_graphs(fitted(None, expected_features=0.1), graphs, draws=800)
+    for name, row in table.iterrows():
+        a, b, graph = cm.calibrate(adjacency(graphs[name]), 10 * 0.094 / 4)
+        prior = log_prior(np.where(graph.sum(axis=1) > 0, a, logit(0.001)), b, graph)
+        expected = log_evidence(prior) - log_evidence(log_prior(logit(0.01)))
+        assert abs(row["log_bayes_factor"] - expected) < 4.5 * row["mcse"] < 0.6
+    assert set(table["prior"]) == {"concentrated"}
 
 
 @pytest.mark.parametrize("b", [0.7, 1.6], ids=["mild", "past the transition"])
@@ -82,7 +96,10 @@ def test_a_graph_that_carries_the_posterior_far_gets_a_lower_limit_and_a_bridge(
         "progressbar": False,
     }
     with_graph, without = cm.fit(table, graph=graph, **options), cm.fit(table, **options)
-    one, other = cm.compare_graphs(with_graph).iloc[0], cm.compare_graphs(without, {"it": graph}).iloc[0]
+    one, other = (
+        cm.compare_graphs(with_graph).iloc[0],
+        cm.compare_graphs(without, {"it": graph}, concentrated=False).iloc[0],
+    )
     assert one["reliable"]
     assert abs(one["log_bayes_factor"] - other["log_bayes_factor"]) < 4.5 * np.hypot(
         one["mcse"], other["mcse"]

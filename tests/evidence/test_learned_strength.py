@@ -60,10 +60,10 @@ def test_saving_comparing_and_sensitivity(fitted, tmp_path):
     fit.save(tmp_path / "fit.nc")
     assert cm.load(tmp_path / "fit.nc").summary().equals(fit.summary())
     rungs, _ = rungs_and_mixture(fit)
-    row = cm.compare_graphs(fit, draws=800).iloc[0]
-    assert abs(row["log_bayes_factor"] - log_evidence(rungs[1]) + log_evidence(rungs[0])) < 4.5 * row["mcse"]
-    row = cm.compare_graphs(fit, concentrated=True, draws=800).iloc[0]
-    assert abs(row["log_bayes_factor"] - log_evidence(rungs[2]) + log_evidence(rungs[0])) < 4.5 * row["mcse"]
+    table = cm.compare_graphs(fit, draws=800)
+    for name, rung in {"calibrated": rungs[1], "concentrated": rungs[2]}.items():
+        estimate, error = table.loc[name, ["log_bayes_factor", "mcse"]]
+        assert abs(estimate - log_evidence(rung) + log_evidence(rungs[0])) < 4.5 * error
     table = cm.prior_sensitivity(fit)["graph"].droplevel("method", axis=1)
     for name, rung in zip(["none", "calibrated", "concentrated"], rungs, strict=True):
         assert abs(table[name] - pips(rung)).max() < 0.09
@@ -80,6 +80,25 @@ def test_the_g_prior_model_learns_it_too():
     rows = other.idata["posterior"]["gamma"].to_numpy()[0] @ 2 ** np.arange(10)[::-1]
     expected = np.average(SUBSETS[rows], axis=0, weights=np.exp(mixture - rungs[2])[rows])
     np.testing.assert_allclose(draws.mean(axis=0), expected, atol=0.08)
+
+
+@pytest.mark.parametrize("design", ["layers", "subgroups"])
+def test_ties_across_layers_and_subgroups_put_no_feature_in_the_graph(design):
+    """Of 20 features the module's are 8. The other 12 keep a tenth of 0.3 / 20."""
+    table = cohort().assign(site=["x", "y"] * 35).rename("P{}".format).rename_axis("patient_id")
+    genes = table[FEATURES]
+    other = genes[::-1].set_axis(genes.index)
+    given = {"subgroups": "site"}
+    if design == "layers":
+        table, given = table[["time", "event", "age"]], {"layers": {"rna": genes, "protein": other}}
+    sampling = {"draws": 100, "chains": 1, "random_seed": 1, "progressbar": False}
+    fit = cm.fit(table, **OPTIONS, **given, graph=MODULE, priors=cm.Priors(**LEARN), **sampling)
+    inside = fit.context.recipe.features["label"].isin(MODULE).to_numpy()
+    inclusion = fit.context.prior.rungs[2].simulate(20_000).inclusion
+    np.testing.assert_allclose(inclusion[~inside].mean(), 0.0015, rtol=0.1)
+    np.testing.assert_allclose(inclusion[inside].sum(), 0.3 - 12 * 0.0015, rtol=0.25)
+    row = cm.compare_graphs(fit, {"it": MODULE}, draws=100).iloc[0]
+    assert row[["prior", "nodes", "edges"]].tolist() == ["concentrated", 8, 12]
 
 
 def test_without_a_graph_there_is_nothing_to_learn(fitted):
