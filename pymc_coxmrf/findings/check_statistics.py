@@ -11,6 +11,8 @@ from pymc_coxmrf.findings.clinical import membership
 from pymc_coxmrf.findings.kaplan_meier import KaplanMeier
 from pymc_coxmrf.findings.partial_likelihood import fit_cox
 from pymc_coxmrf.findings.risk_sets import RiskSets
+from pymc_coxmrf.findings.submodel import Submodel, fit_submodel
+from pymc_coxmrf.findings.tied_likelihood import TiedLikelihood
 from pymc_coxmrf.study.outcome import Outcome
 
 # Harrell's four knots.
@@ -51,10 +53,16 @@ class CheckedModel:
 
     def proportional_hazards(self, term: Ints) -> float:
         """The p-value of R's `cox.zph`: a score test for an effect that drifts with Kaplan–Meier's curve."""
-        outcome, x, means = self.risk_sets.outcome, self.columns, self._means
+        outcome = self.risk_sets.outcome
         pooled = Outcome.of(outcome.stop, outcome.event, outcome.start)
         clock = -KaplanMeier.of(pooled).before(outcome.stop[self.risk_sets.events])
-        clock -= clock.mean()
+        score, variance = self._drift(term, clock - clock.mean())
+        inverse, rank = linalg.pinvh(variance, atol=1e-6, return_rank=True)
+        return float(chdtrc(rank, score @ inverse @ score)) if rank else np.nan
+
+    def _drift(self, term: Ints, clock: Floats) -> tuple[Floats, Floats]:
+        """The score for the term times a clock by event, and its variance."""
+        x, means = self.columns, self._means
 
         def information(weights: Floats) -> Floats:
             expected = self.likelihood.expected_with(weights)
@@ -62,20 +70,19 @@ class CheckedModel:
 
         crossed = information(clock)
         variance = information(clock**2)[:, term] - crossed @ self.covariance @ crossed.T
-        inverse, rank = linalg.pinvh(variance, atol=1e-6, return_rank=True)
-        score = clock @ self.schoenfeld[:, term]
-        return float(chdtrc(rank, score @ inverse @ score)) if rank else np.nan
+        return clock @ self.schoenfeld[:, term], variance
 
     def linearity(self, term: Ints) -> float:
         """The p-value of the likelihood ratio of a natural cubic spline; NaN for a term of few values."""
         bends = spline_bends(self.columns[:, term[0]])
         if len(term) > 1 or not bends.size:
             return np.nan
-        columns = np.hstack([self.columns, bends])
-        curved = fit_cox(self.risk_sets, columns, self.likelihood.predictor, _RIDGE).likelihood
-        return float(
-            chdtrc(bends.shape[1], max(2 * (curved.log_likelihood - self.likelihood.log_likelihood), 0))
-        )
+        return float(chdtrc(bends.shape[1], max(2 * self._gain(np.hstack([self.columns, bends])), 0)))
+
+    def _gain(self, columns: Floats) -> float:
+        """In log-likelihood, of these columns over the model's own."""
+        larger = fit_cox(self.risk_sets, columns, self.likelihood.predictor, _RIDGE).likelihood
+        return float(larger.log_likelihood - self.likelihood.log_likelihood)
 
     def evidence(self, term: Ints, without: int | None = None) -> float:
         """The likelihood ratio's χ² for the term, if need be without one patient."""
@@ -108,6 +115,25 @@ class CheckedModel:
         support = self.dfbeta[:, term] @ self._precision(term) @ beta
         extreme = subject[np.abs(self.columns[:, term] @ beta).argmax()]
         return np.unique([support.argmax(), extreme])
+
+
+class TiedModel(CheckedModel):
+    """For heavy ties, where Efron's rule flattens the highest hazards and its tests take that for a fault."""
+
+    @cached_property
+    def _exact(self) -> Submodel:
+        return fit_submodel(self.risk_sets, self.columns, self.offset, _RIDGE)
+
+    def _drift(self, term: Ints, clock: Floats) -> tuple[Floats, Floats]:
+        x, clock = self.columns, clock[np.unique(self.risk_sets.slot, return_index=True)[1]]
+        at = TiedLikelihood(self._exact, x @ self._exact.coefficients + self.offset)
+        crossed = at.information(x[:, term], x, clock)
+        shared = crossed @ linalg.pinvh(at.information(x, x)) @ crossed.T
+        return clock @ at.scores(x[:, term]), at.information(x[:, term], x[:, term], clock**2) - shared
+
+    def _gain(self, columns: Floats) -> float:
+        larger = fit_submodel(self.risk_sets, columns, self.offset, _RIDGE)
+        return larger.log_likelihood - self._exact.log_likelihood
 
 
 def spline_bends(values: Floats) -> Floats:

@@ -9,10 +9,11 @@ from scipy.special import chdtrc
 
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.findings.check_statistics import CheckedModel
+from pymc_coxmrf.findings.check_statistics import CheckedModel, TiedModel
 from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.findings.one_at_a_time import false_discovery_rates
 from pymc_coxmrf.findings.posterior import Posterior
+from pymc_coxmrf.findings.submodel import heavily_tied
 from pymc_coxmrf.io.wording import listed
 
 RISK_SCORE = "omics risk score"
@@ -107,7 +108,8 @@ def _model(posterior: Posterior, features: list[str], *scores: Floats) -> Checke
         [study.features[:, study.recipe.features.index.get_indexer(features)], *scores]
     )
     columns = np.hstack([clinical.covariates, by_patient[clinical.outcome.subject]])
-    return CheckedModel(clinical.risk_sets, columns, clinical.offset)
+    kind = TiedModel if heavily_tied(clinical.risk_sets) else CheckedModel
+    return kind(clinical.risk_sets, columns, clinical.offset)
 
 
 def _selected(posterior: Posterior) -> list[str]:

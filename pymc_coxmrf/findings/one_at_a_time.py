@@ -10,12 +10,13 @@ from pymc_coxmrf.findings.clinical import ClinicalModel, weak_ridge
 from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood, fit_cox
 from pymc_coxmrf.findings.skewed_curve import SkewedCurve
 from pymc_coxmrf.findings.submodel import fit_submodel, heavily_tied
+from pymc_coxmrf.findings.tied_likelihood import TiedLikelihood
 
 _MOST_STEPS = 8
 # A last step of under 0.05 standard errors is taken on trust, which leaves an error of its square.
 _SETTLED = 0.05**2
-# Half the χ² at a p-value of 0.05.
-_NOTABLE_GAIN = 1.92
+# Half the χ² at a p-value of 0.1.
+_NOTABLE_GAIN = 1.35
 
 
 def fit_each(clinical: ClinicalModel, columns: Floats) -> pd.DataFrame:
@@ -103,12 +104,31 @@ def _fit_one(clinical: ClinicalModel, column: Floats, ridge: float, start: Float
 
 
 def _refit_with_exact_ties(clinical: ClinicalModel, columns: Floats, found: Floats) -> None:
-    """Efron's approximation then shrinks strong effects, and what it leaves of a covariate's confounds."""
-    risk_sets, offset = clinical.risk_sets, clinical.offset
-    null = fit_submodel(risk_sets, clinical.covariates, offset, clinical.ridge).log_likelihood
+    """Efron's approximation then shrinks effects and their errors, and leaves covariates confounding.
+
+    One step from no effect serves for a weak column, and the others are fitted in full.
+    """
+    risk_sets, offset, covariates = clinical.risk_sets, clinical.offset, clinical.covariates
+    null = fit_submodel(risk_sets, covariates, offset, clinical.ridge)
+    at, informed = TiedLikelihood(null, covariates @ null.coefficients + offset), ~np.isnan(found[:, 0])
+    for block in blocks(informed.sum(), len(covariates)):
+        own = np.flatnonzero(informed)[block]
+        x, (skew, ridge) = columns[:, own][clinical.outcome.subject], found[own, 2:4].T
+        overlap = null.covariance @ at.information(covariates, x)
+        curve = SkewedCurve(at.scores(x).sum(axis=0), at.own_information(x - covariates @ overlap), skew)
+        beta = curve.mode(ridge)
+        found[own] = np.column_stack(
+            [beta, curve.curvature(beta), skew, ridge, curve(beta) - ridge * beta**2 / 2]
+        )
     for j in np.flatnonzero(found[:, -1] > _NOTABLE_GAIN):
         *_, skew, ridge, _ = found[j]
-        both = np.column_stack([clinical.covariates, columns[clinical.outcome.subject, j]])
+        both = np.column_stack([covariates, columns[clinical.outcome.subject, j]])
         fitted = fit_submodel(risk_sets, both, offset, np.append(clinical.ridge, ridge))
         information = max(1 / fitted.covariance[-1, -1] - ridge, 1e-12)
-        found[j] = fitted.coefficients[-1], information, skew, ridge, fitted.log_likelihood - null
+        found[j] = (
+            fitted.coefficients[-1],
+            information,
+            skew,
+            ridge,
+            fitted.log_likelihood - null.log_likelihood,
+        )

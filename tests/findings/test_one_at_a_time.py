@@ -1,6 +1,6 @@
 import numpy as np
 import pandas as pd
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -8,7 +8,7 @@ from scipy import stats
 from pymc_coxmrf.findings.clinical import ClinicalModel, weak_ridge
 from pymc_coxmrf.findings.one_at_a_time import false_discovery_rates, fit_each, likelihood_interval
 from pymc_coxmrf.findings.partial_likelihood import fit_cox
-from pymc_coxmrf.findings.submodel import fit_submodel, heavily_tied
+from pymc_coxmrf.findings.submodel import heavily_tied
 from pymc_coxmrf.study.outcome import Outcome
 from tests.findings.cohorts import awkward, standardised
 
@@ -28,12 +28,12 @@ def test_rare_skewed_and_overwhelming_columns_get_the_fits_that_they_would_alone
     rare = np.arange(len(x))[:, None] < [1, 3, 8]
     columns = standardised(np.column_stack([rare, np.exp(2 * x[:, 2]), -np.log(outcome.stop) + x[:, 2] / 2]))
     clinical = ClinicalModel(outcome, standardised(x[:, :2]))
+    # test_heavy_ties has those.
+    assume(not heavily_tied(clinical.risk_sets))
     for column, fitted in zip(columns.T, fit_each(clinical, columns).itertuples(), strict=True):
         both = np.column_stack([clinical.covariates, column])
         ridge = clinical.ridge_with(column[:, None])
         beta, covariance, _ = fit_cox(clinical.risk_sets, both, ridge=ridge)
-        if heavily_tied(clinical.risk_sets) and fitted.p_value < 0.05:
-            beta = fit_submodel(clinical.risk_sets, both, ridge=ridge).coefficients
         assert np.isnan(fitted.beta) or abs(fitted.beta - beta[-1]) < 0.02 * covariance[-1, -1] ** 0.5
 
 
