@@ -153,7 +153,7 @@ def _in_prose(names: Iterable[object], most: int = 5, last: str = "and") -> str:
 def _as_authors(sentence: str) -> str:
     """The account's "Dropped 3 patients" as a paper has it."""
     if not (found := _PAST_TENSE.match(sentence)):
-        return sentence
+        return re.sub("^Graph: ", "Between the data and the graph, ", sentence)
     start, rest = found.group(), sentence[found.end() :]
     return f"{start}{'we' if start else 'We'} {rest[0].lower()}{rest[1:]}"
 
