@@ -68,6 +68,13 @@ def test_the_first_screen_tells_what_was_simulated(page):
     assert [figure["id"] for figure in page.select("#brief figure")] == ["leading_markers"]
 
 
+def test_the_first_screen_says_which_selections_rest_on_the_graph(page, fit, text_of, monkeypatch):
+    assert "neighbours" not in words(page, "#brief")
+    summary = fit.summary().assign(carried=lambda table: table.index == "x0")
+    monkeypatch.setattr(Contents, "summary", summary)
+    assert "For 1 of them, that rests more on their neighbours" in words(text_of(fit), "#brief")
+
+
 def test_markers_are_shown_per_sd(page, fit, frame):
     expected = fit.markers().loc["x0", "hazard_ratio"] ** frame["x0"].std()
     assert numbers_in(page, "#prognostic")["x0"][0] == pytest.approx(expected, rel=1e-4)
