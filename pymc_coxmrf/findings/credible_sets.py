@@ -6,6 +6,7 @@ from scipy.sparse import csc_array
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.findings.clinical import unit_length
 from pymc_coxmrf.findings.posterior import Posterior
 
 LEVEL, LEAST_CORRELATION, LEAST_BAYES_FACTOR = 0.9, 0.5, 10.0
@@ -22,7 +23,8 @@ def credible_sets(posterior: Posterior, level: float = LEVEL) -> pd.DataFrame:
         raise InputError("Credible sets need a model whose indicators are sampled.")
     features, rows = posterior.study.features, list[tuple[int, int, float]]()
     for number, members in enumerate(find_sets(posterior.gamma, features, posterior.prior_inclusion, level)):
-        correlation = np.abs(features[:, members[0]] @ features[:, members]).min() / (len(features) - 1)
+        own = unit_length(features[:, members])
+        correlation = np.abs(own[:, 0] @ own).min()
         rows += [(number, feature, min(correlation, 1.0)) for feature in members]
     kinds = {"set": int, "feature": int, "correlation": float}
     return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
@@ -39,7 +41,9 @@ def find_sets(gamma: Floats, features: Floats, prior: Floats, level: float) -> l
     free, tried = np.ones(len(pip), bool), pip == 0
     found, seeds = [], (pip >= _FAIR_PIP).sum() + _MORE_SEEDS
     likeliest = np.argsort(-pip, kind="stable")[:seeds]
-    correlations = np.abs(features[:, likeliest].T @ features) / (len(features) - 1)
+    # A subgroup's features are 0 in the other patients, and so shorter.
+    lengths = np.sqrt(np.einsum("ij,ij->j", features, features))
+    correlations = np.abs(unit_length(features[:, likeliest]).T @ features) / lengths
     for seed, closeness in zip(likeliest, correlations, strict=True):
         if tried[seed] or not free[seed]:
             continue

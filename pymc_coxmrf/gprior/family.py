@@ -123,9 +123,9 @@ class GPrior(Family):
                 posterior[name] = ("chain", "draw", dimension), values.reshape(*shape, -1)
                 posterior.coords[dimension] = np.asarray(labels)
 
-        # Given the others, the g-prior gives a standardised feature about this variance.
-        sd = np.sqrt(np.mean(c * sigma2) / (len(study.patients) - 1))
-        slab = Slab(np.full((1, features), sd), np.ones(1), np.zeros(features))
+        # Given the others, the g-prior gives a feature about this variance. A subgroup's has fewer patients.
+        sd = np.sqrt(np.mean(c * sigma2) / np.einsum("ij,ij->j", study.features, study.features))
+        slab = Slab(sd[None], np.ones(1), np.zeros(features))
         # Lee's formula for survival needs only a prior for the baseline, so any plain fit can give it.
         plain = study.recipe.strata_column is None and study.entry is None
         process = self.process or (fitted_process(study) if plain else None)

@@ -37,3 +37,10 @@ def test_a_large_block_is_a_set_if_the_data_raise_its_odds():
     (found,) = find_sets(gamma, in_blocks([300, 700], rng), np.full(1000, 0.002), 0.9)
     assert found.max() < 300
     assert gamma[:, found].any(axis=1).mean() >= 0.9
+
+
+def test_a_subgroups_features_correlate_within_it():
+    rng = np.random.default_rng(3)
+    features = np.kron(np.eye(3), in_blocks([2], rng))
+    gamma = np.eye(6)[rng.choice([2, 3], 1000, p=[0.6, 0.4])]
+    assert list(map(list, find_sets(gamma, features, np.full(6, 0.01), 0.9))) == [[2, 3]]
