@@ -36,6 +36,11 @@ def t_test(difference: float, error: float, freedom: float, alternative: str) ->
     }
 
 
+def corrected_error(differences: pd.Series, test_share: float) -> float:
+    """Of their mean over the splits, with Nadeau and Bengio's allowance for overlapping training sets."""
+    return float(differences.std() * np.sqrt(1 / max(len(differences), 1) + test_share / (1 - test_share)))
+
+
 def paired_tests(
     own: pd.Series,
     rival: pd.Series,
@@ -46,9 +51,7 @@ def paired_tests(
     """Of own − rival over the splits: the mean, in how many `own` is the better, and the p-values."""
     differences = (own - rival).dropna()
     count = len(differences)
-    # Nadeau and Bengio's correction for the overlap of the training sets.
-    error = differences.std() * np.sqrt(1 / max(count, 1) + test_share / (1 - test_share))
-    result = t_test(differences.mean(), error, count - 1, alternative)
+    result = t_test(differences.mean(), corrected_error(differences, test_share), count - 1, alternative)
     wilcoxon = corrected = result.pop("p_value")
     if count > 1 and differences.any():
         wilcoxon = stats.wilcoxon(differences, alternative=alternative).pvalue

@@ -1,12 +1,18 @@
 """What repeated fits say about the stability of the selection and the accuracy of the predictions."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.evaluation.comparisons import HIGHER_IS_BETTER, check_comparison, paired_tests
+from pymc_coxmrf.evaluation.comparisons import (
+    HIGHER_IS_BETTER,
+    check_comparison,
+    corrected_error,
+    paired_tests,
+)
 from pymc_coxmrf.evaluation.held_out import HeldOut
 from pymc_coxmrf.evaluation.references import KAPLAN_MEIER
 from pymc_coxmrf.io.wording import counted, listed, printable
@@ -42,6 +48,8 @@ class Evaluation(HeldOut):
         What was dropped, imputed or left unmatched, in the cohort and in the first training set.
     method, fingerprint
         How the fits predicted, and a digest of the whole cohort's model, by which a report knows its own.
+    proportional
+        False with periods or competing events, where `calibration_slope` is that at the horizon.
     """
 
     scores: pd.DataFrame
@@ -56,6 +64,7 @@ class Evaluation(HeldOut):
     account: tuple[str, ...]
     method: str
     fingerprint: list[float] | None
+    proportional: bool
 
     # Two patients each enter the other's prediction, which without a signal can double the variance.
     _INFLATION = 2
@@ -83,10 +92,16 @@ class Evaluation(HeldOut):
 
     @property
     def suggested_size(self) -> int:
-        """The smallest signature whose mean C is within 0.01 of the best. At 0 no feature is worth adding."""
+        """The smallest signature whose mean C is within 0.01 of the best.
+
+        It is 0 unless the best beats the model without features, by the corrected standard error.
+        """
         means = self.signature_c.mean().dropna()
         if means.empty:
             raise InputError("No signatures were scored. Evaluate with signature=10, or another size.")
+        gains = (self.signature_c[means.idxmax()] - self.signature_c[0]).dropna()
+        if gains.mean() < corrected_error(gains, self._test_share):
+            return 0
         return int(means.index[means >= means.max() - NEGLIGIBLE_C][0])
 
     @property
@@ -94,8 +109,12 @@ class Evaluation(HeldOut):
         """Reasons not to take the scores at face value."""
         found, texts = [], self.splits["warnings"]
         if len(warned := texts[texts != ""]):
+            # A split's fit is not there to be resumed.
+            example = re.sub(
+                r"Add draws with cm\.resume.*?--draws \d+\.", "Leave out or raise draws.", warned.iloc[0]
+            )
             found.append(
-                f"{len(warned)} of {len(texts)} fits gave warnings (see .splits), such as: {warned.iloc[0]}"
+                f"{len(warned)} of {len(texts)} fits gave warnings (see .splits), such as: {example}"
             )
         if blank := int(self.scores.xs(KAPLAN_MEIER, level="model").isna().any(axis=1).sum()):
             found.append(f"In {counted(blank, 'split')} the test set has too few events for some scores.")
@@ -150,12 +169,15 @@ class Evaluation(HeldOut):
         if other is not None:
             self.check_paired(other, metric)
             rivals = other.by_split(metric).iloc[:, :1]
-        share = self.held_out.to_numpy().mean()
         rows = {
-            name: paired_tests(own, rival, HIGHER_IS_BETTER[metric], share, alternative)
+            name: paired_tests(own, rival, HIGHER_IS_BETTER[metric], self._test_share, alternative)
             for name, rival in rivals.items()
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("against")
+
+    @property
+    def _test_share(self) -> float:
+        return float(self.held_out.to_numpy().mean())
 
     def by_split(self, metric: str) -> pd.DataFrame:
         """One column of `scores`, as splits × models."""

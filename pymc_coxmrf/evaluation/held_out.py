@@ -1,7 +1,7 @@
 """What predictions for unseen patients show, whether they come from one test set or from many."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,8 @@ from scipy import stats
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.evaluation.metrics import Forecast, calibration_slope
+from pymc_coxmrf.evaluation.metrics import Forecast, calibration_slope, slope_at
+from pymc_coxmrf.evaluation.references import KAPLAN_MEIER
 from pymc_coxmrf.findings.kaplan_meier import log_rank
 from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.study.outcome import Outcome
@@ -23,15 +24,22 @@ class HeldOut:
     """The part that `Scores` and `Evaluation` share."""
 
     predictions: pd.DataFrame
+    proportional: bool
     # By how much the variance of a statistic of the predictions can exceed that for independent patients.
     _INFLATION: ClassVar[float] = 1
+
+    if TYPE_CHECKING:
+
+        @property
+        def horizon(self) -> float: ...
 
     @property
     def calibration_slope(self) -> pd.DataFrame:
         """By model, Cox's coefficient of log(−log(predicted survival at the horizon)), with a 95% interval.
 
         At 1 the predictions are spread rightly; below it they are too extreme, and above it too timid. For a
-        model without curves, its risks are taken for log hazards.
+        model without curves, its risks are taken for log hazards. With periods or competing events that
+        coefficient is not 1 even for the true curves, so it is the logistic one of the event by the horizon.
         """
         rows = {}
         for name, own in self.predictions.groupby("model", sort=False):
@@ -40,7 +48,13 @@ class HeldOut:
                 repeats = len(own) / len(own.index.unique("patient"))
                 own = own.assign(stratum=own.groupby(["split", "stratum"]).ngroup())
             log_hazard = np.log(-np.log(own["survival"].clip(1e-300, 1 - 1e-12))).fillna(own["risk"])
-            slope, error = calibration_slope(outcome_of(own), log_hazard.to_numpy())
+            if self.proportional or own["survival"].hasnans:
+                slope, error = calibration_slope(outcome_of(own), log_hazard.to_numpy())
+            elif name == KAPLAN_MEIER:
+                # Its predictions differ between splits, but not between patients.
+                continue
+            else:
+                slope, error = slope_at(outcome_of(own), own["survival"].to_numpy(), self.horizon)
             rows[name] = slope + stats.norm.ppf([0.5, 0.025, 0.975]) * error * np.sqrt(
                 repeats * self._INFLATION
             )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import optimize, special
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.findings.aalen_johansen import AalenJohansen
@@ -80,6 +81,29 @@ def calibration_slope(test: Outcome, log_hazard: Floats) -> tuple[float, float]:
     slope, variance = fitted.coefficients[0], fitted.covariance[0, 0]
     # Without a pair in the wrong order, or without one in the right order, the slope runs off to infinity.
     return (slope, np.sqrt(variance)) if 0 < variance * column.var() < 1e4 else (np.nan, np.nan)
+
+
+def slope_at(test: Outcome, survival: Floats, time: float) -> tuple[float, float]:
+    """The logistic coefficient of the predicted log-odds of the event by this time, and its robust error."""
+    cases, controls = (part[:, 0] * len(test) for part in _weights(test, np.array([time])))
+    odds = -special.logit(survival.clip(1e-12, 1 - 1e-12))
+    if not (cases.any() and controls.any()) or odds.std() < 1e-9:
+        return np.nan, np.nan
+    columns, weights = np.column_stack([np.ones(len(odds)), odds - odds.mean()]), cases + controls
+
+    def loss(beta: Floats) -> tuple[Floats, Floats]:
+        fitted = columns @ beta
+        return weights @ np.logaddexp(0, fitted) - cases @ fitted, (
+            weights * special.expit(fitted) - cases
+        ) @ columns
+
+    beta = optimize.minimize(loss, np.zeros(2), jac=True).x
+    chances = special.expit(columns @ beta)
+    inverse = np.linalg.pinv((columns.T * weights * chances * (1 - chances)) @ columns)
+    # As in `calibration_slope`.
+    if not 0 < inverse[1, 1] * odds.var() < 1e4:
+        return np.nan, np.nan
+    return beta[1], float(np.linalg.norm((cases - weights * chances) * (columns @ inverse[1])))
 
 
 def _masses(test: Outcome) -> tuple[Floats, KaplanMeier]:

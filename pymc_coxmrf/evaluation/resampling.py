@@ -14,6 +14,7 @@ from pymc_coxmrf.evaluation.cache import digest, open_folder, software
 from pymc_coxmrf.evaluation.evaluation import Evaluation
 from pymc_coxmrf.evaluation.learned_graphs import prepare_before_learning, warn_if_learned
 from pymc_coxmrf.evaluation.parallel import run_all
+from pymc_coxmrf.evaluation.references import is_proportional
 from pymc_coxmrf.evaluation.rivals import named_rivals
 from pymc_coxmrf.evaluation.scoring import check_method
 from pymc_coxmrf.evaluation.split_task import SplitResult, SplitTask
@@ -115,5 +116,6 @@ def _gather(study: Study, splits: list[Split], results: list[SplitResult], **set
         held_out=pd.DataFrame(held_out, ids, numbers),
         outcomes=pd.DataFrame({"time": study.time, "event": study.event}, ids),
         account=study.account,
+        proportional=is_proportional(study.recipe),
         **settings,
     )

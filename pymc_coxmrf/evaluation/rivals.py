@@ -1,6 +1,7 @@
 """Other models, trained on the same patients and columns as a fit."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -12,7 +13,7 @@ from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation import penalised
 from pymc_coxmrf.evaluation.metrics import Forecast
-from pymc_coxmrf.evaluation.references import cox
+from pymc_coxmrf.evaluation.references import Offsets, cox
 from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.study.study import Study
 
@@ -49,20 +50,24 @@ def need_training(rivals: Mapping[str, Any]) -> bool:
     return not all(isinstance(rival, pd.Series) for rival in rivals.values())
 
 
-def rival_forecast(name: str, rival: Any, training: Study | None, test: Study, times: Floats) -> Forecast:
+def rival_forecast(
+    name: str, rival: Any, training: Study | None, test: Study, times: Floats, offsets: Offsets = None
+) -> Forecast:
     no_curves = np.full((len(test.patients), len(times)), np.nan)
     if isinstance(rival, pd.Series):
         risk = _own_risks(name, rival, test.patients)
         return Forecast(risk, risk, no_curves)
     if training is None:
         raise InputError(f"To train the rival {name!r}, pass the fitted table as training=.")
+    if offsets is not None:
+        training, test = map(_with_offset, (training, test), offsets)
     if isinstance(rival, str):
         beta = _TUNED[rival](training)
         mandatory, beta = np.split(beta, [training.covariates.shape[1]])
         known, new = (
             part.covariates @ mandatory + (part.features @ beta)[part.subject] for part in (training, test)
         )
-        return cox(training, test, times, (known, new))
+        return cox(training, test, times, (known, new), free=False)
     model = clone(rival, safe=False)
     model.fit(_columns(training), penalised.structured(training.outcome))
     risk = np.asarray(model.predict(new := _columns(test)), float)
@@ -80,6 +85,13 @@ def rival_forecast(name: str, rival: Any, training: Study | None, test: Study, t
     )
     # A forest's risks are no log hazards, but its curves give some.
     return Forecast(risk, np.log(-np.log(survival[:, -1].clip(1e-12, 1 - 1e-12))), survival)
+
+
+def _with_offset(study: Study, offset: Floats) -> Study:
+    """Few estimators take an offset, so a rival gets it as one more mandatory covariate."""
+    terms = study.recipe.covariates
+    recipe = replace(study.recipe, covariates=terms.reindex([*terms.index, "(offset)"]))
+    return replace(study, recipe=recipe, covariates=np.column_stack([study.covariates, offset]))
 
 
 def _name(rival: Any) -> str:

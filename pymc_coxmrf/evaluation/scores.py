@@ -33,6 +33,8 @@ class Scores(HeldOut):
         Those at which `brier`, `ipa` and `auc` are given.
     method, fingerprint
         How the fit predicted, and a digest of its model, by which a report knows its own.
+    proportional
+        False with periods or competing events, where `calibration_slope` is that at the horizon.
     """
 
     predictions: pd.DataFrame
@@ -41,6 +43,7 @@ class Scores(HeldOut):
     times: Floats
     method: str
     fingerprint: list[float]
+    proportional: bool
 
     @cached_property
     def _test(self) -> Outcome:

@@ -13,7 +13,7 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation import references
 from pymc_coxmrf.evaluation.held_out import prediction_table
 from pymc_coxmrf.evaluation.metrics import Forecast
-from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX
+from pymc_coxmrf.evaluation.references import KAPLAN_MEIER, MANDATORY_COX, Offsets, is_proportional
 from pymc_coxmrf.evaluation.rivals import named_rivals, need_training, rival_forecast
 from pymc_coxmrf.evaluation.scores import Scores
 from pymc_coxmrf.evaluation.splits import usual_horizon
@@ -92,15 +92,26 @@ def score(
         shared = {name: options[name] for name in ("offset", "rescale") if name in options}
         forecasts[f"Signature of {signature}"] = signature_forecast(fit, signature, test, grid, **shared)
     known = _trained_on(fit, training, layers, features=need_training(rivals))
-    forecasts |= _references(fit, known, test, grid)
+    offsets = _known_offsets(fit, prediction)
+    forecasts |= _references(fit, known, test, grid, offsets)
     if taken := [name for name in rivals if name in forecasts]:
         raise InputError(f"A rival cannot be called {listed(taken)}.")
-    forecasts |= {name: rival_forecast(name, rival, known, test, grid) for name, rival in rivals.items()}
+    forecasts |= {
+        name: rival_forecast(name, rival, known, test, grid, offsets) for name, rival in rivals.items()
+    }
     predictions, method = (
         prediction_table(forecasts, test.outcome, test.patients),
         options.get("method", "average"),
     )
-    return Scores(predictions, forecasts, grid, shown, method, fit.context.settings["fingerprint"])
+    return Scores(
+        predictions,
+        forecasts,
+        grid,
+        shown,
+        method,
+        fit.context.settings["fingerprint"],
+        is_proportional(recipe),
+    )
 
 
 def signature_forecast(fit: Fit, size: int, test: Study, times: Floats, **options: Any) -> Forecast:
@@ -129,7 +140,15 @@ def _trained_on(fit: Fit, training: Table | None, layers: Layers, *, features: b
     return None if training is None else training_study(fit.idata, recipe, training, layers)
 
 
-def _references(fit: Fit, training: Study | None, test: Study, times: Floats) -> dict[str, Forecast]:
+def _known_offsets(fit: Fit, prediction: Prediction) -> Offsets:
+    """The other models must have these too, or the features would get the credit for them."""
+    known = (fit.answers.get("training") or {}).get("known_offset", 0.0)
+    return (known, prediction.offset.mean(axis=0)) if np.ptp(known) else None
+
+
+def _references(
+    fit: Fit, training: Study | None, test: Study, times: Floats, offsets: Offsets
+) -> dict[str, Forecast]:
     recipe, (patients, outcome) = test.recipe, training_outcome(fit.idata)
     if seen := (pd.Series(outcome.stop, patients).reindex(test.patients) == test.time).sum():
         log.warning("The fit was trained on %s of the test set, which flatters it.", counted(seen, "patient"))
@@ -141,11 +160,11 @@ def _references(fit: Fit, training: Study | None, test: Study, times: Floats) ->
             "With strata, entry times or competing events, a loaded fit needs the fitted table as training=."
         )
     forecasts = {KAPLAN_MEIER: references.kaplan_meier(outcome, len(test.patients), times)}
-    if len(recipe.covariates) or len(recipe.strata) > 1:
+    if len(recipe.covariates) or len(recipe.strata) > 1 or offsets:
         if training is None:
             log.warning("For a Cox model of the mandatory covariates, pass the fitted table as training=.")
         else:
-            forecasts[MANDATORY_COX] = references.cox(training, test, times)
+            forecasts[MANDATORY_COX] = references.cox(training, test, times, offsets)
     return forecasts
 
 

@@ -244,7 +244,7 @@ class Findings:
                 )
             projections = project(posterior, choose_features(posterior, size), [size])
         others = tuple(other._alongside(projections, size, training, layers) for other in self._others)
-        setting = self.answers.require("setting", posterior)
+        setting = self.answers.require("setting", posterior) | {"named": isinstance(k, Iterable)}
         return replace(Signature.of(self.context.recipe, projections, size, setting), others=others)
 
     def _alongside(self, given: Projections, size: int, training: Table | None, layers: Layers) -> Signature:

@@ -34,7 +34,7 @@ class Signature:
     """
 
     recipe: Recipe
-    # One row of `Projections`, and the fit's answer "setting".
+    # One row of `Projections`, the fit's answer "setting", and whether the features were `named`.
     arrays: dict[str, Any]
     # Those of the competing events, on the same features.
     others: tuple["Signature", ...] = ()
@@ -61,6 +61,11 @@ class Signature:
     def features(self) -> list[str]:
         """The features' names, in the order in which they were chosen."""
         return list(self.recipe.features.index)
+
+    @property
+    def named(self) -> bool:
+        """Whether the features were named, and so are not shrunk for having been chosen."""
+        return bool(self.arrays.get("named", False))
 
     @property
     def share(self) -> float:
@@ -168,7 +173,9 @@ class Signature:
             )
 
         def draws() -> Prediction:
-            rng, events = np.random.default_rng(0), arrays["events"][arrays["events"] > 0]
+            # Competing causes are independent, so each needs a seed of its own.
+            rng = np.random.default_rng(list("".join(self.recipe.coding.events).encode()))
+            events = arrays["events"][arrays["events"] > 0]
             values, vectors = np.linalg.eigh(arrays["covariance"])
             shifts = (
                 rng.standard_normal((MOST_DRAWS, len(values))) * np.sqrt(np.maximum(values, 0)) @ vectors.T

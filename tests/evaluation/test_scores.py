@@ -169,3 +169,17 @@ def test_signatures_that_are_chosen_among_many_features_are_calibrated_on_averag
         slopes.append([calibration_slope(test, risk.to_numpy())[0] for risk in risks])
     shrunk, named = np.mean(slopes, axis=0)
     assert named < 0.8 < shrunk < 1.25
+
+
+def test_the_features_get_no_credit_for_an_offset(tmp_path):
+    table = cohort(400)
+    known, table = 1.5 * table["g0"] + 0.7 * table["age"], table[["g3", "g4", "time", "event"]]
+    training, test, (time, event) = table[:200], table[200:], outcomes(table[:200])
+    fit = cm.fit(training, offset=known, random_seed=0, **OUTCOME, **SHORT)
+    scores = cm.score(fit, test, times=0.3, offset=known, rivals="ridge")
+    breslow = np.sum((time[event] <= 0.3) / ((time >= time[event, None]) @ np.exp(known[:200])))
+    assert_allclose(scores.predictions.xs(MANDATORY_COX)["survival"], np.exp(-breslow * np.exp(known[200:])))
+    assert_allclose(scores.summary["C"].drop(KAPLAN_MEIER), scores.summary.loc[MANDATORY_COX, "C"], atol=0.01)
+    fit.save(tmp_path / "fit.nc")
+    again = cm.score(cm.load(tmp_path / "fit.nc"), test, times=0.3, offset=known, training=training)
+    assert_frame_equal(again.summary, scores.summary.drop("Ridge"))

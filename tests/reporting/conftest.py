@@ -15,6 +15,7 @@ OF_SPLITS = ["coefficients", "model_size", "scores_by_split", "signature_size", 
 
 @pytest.fixture(autouse=True)
 def _close_figures():
+    plt.close("all")
     yield
     plt.close("all")
 

@@ -118,3 +118,19 @@ def test_the_command_line_takes_rows_periods_and_causes(tmp_path, monkeypatch):
     assert main(["predict", "fit/fit.nc", "rows.csv", "--times", "3", "--out", "new"]) == 0
     total = pd.read_csv("new/cumulative_incidence.csv").groupby("who", sort=False)["incidence"].sum()
     assert_allclose(total + pd.read_csv("new/survival.csv", index_col=0).iloc[:, 0], np.ones(150))
+
+
+def test_under_heavy_ties_the_reference_of_strata_alone_is_each_ones_aalen_johansen():
+    table, new = (one.assign(time=3 * np.ceil(one["time"] / 3), site=one["g4"] > 0) for one in (TABLE, NEW))
+    fit = cm.fit(table, **CAUSES, strata="site", features="g3", **QUICK | {"draws": 20})
+    found = 1 - cm.score(fit, new, times=6).predictions.xs("Mandatory Cox")["survival"]
+    for site, own in table.groupby("site"):
+        assert_allclose(found[new["site"] == site], aalen_johansen(own)[0, -1], atol=0.005)
+
+
+def test_a_signatures_causes_are_drawn_independently(fit):
+    signature = fit.signature(["g0", "g1"])
+    assert signature.named
+    assert not fit.signature(2).named
+    one, other = (cause.beta for cause in signature.predict(NEW[:1])._sides[0].causes)
+    assert np.abs(np.corrcoef(one.T, other.T)[:2, 2:]).max() < 0.1
