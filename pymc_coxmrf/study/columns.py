@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from pymc_coxmrf._typing import Floats, Ints
+from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.cells import are_numbers, as_label, as_labels
 from pymc_coxmrf.io.wording import listed
@@ -17,8 +17,7 @@ MAX_DIGIT_LED_LEVELS = 10
 MIN_WORD_LETTERS = 4
 MAX_LEVELS = 50
 STAGE = r"(?i)\d(?:[a-e]\d?|s|is|mi|\+)"
-# Working on a few columns at a time keeps the temporary arrays small.
-BLOCK_COLUMNS, BLOCK_CELLS = 1024, 2_000_000
+BLOCK_COLUMNS, BLOCK_CELLS = 2048, 500_000
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str], source: str) -> None:
@@ -63,13 +62,21 @@ def as_floats(frame: pd.DataFrame | pd.Series) -> Floats:
     return np.where(missing, np.nan, values) if (missing := np.isnan(values)).any() else np.asarray(values)
 
 
+def is_numeric(frame: pd.DataFrame) -> Bools:
+    return np.array([dtype.kind in NUMERIC_KINDS for dtype in frame.dtypes.tolist()], dtype=bool)
+
+
+def in_blocks(columns: Ints, rows: int) -> Iterator[Ints]:
+    """The positions of a few columns at a time, which keeps the temporary arrays small."""
+    width = min(BLOCK_COLUMNS, 1 + BLOCK_CELLS // (1 + rows))
+    return (columns[start : start + width] for start in range(0, len(columns), width))
+
+
 def numeric_blocks(frame: pd.DataFrame, labels: pd.Index) -> Iterator[tuple[pd.Index, Floats]]:
     """Those of the columns that hold numbers, a few at a time."""
-    numeric = np.array([dtype.kind in NUMERIC_KINDS for dtype in frame.dtypes], dtype=bool)
-    positions = np.flatnonzero(numeric & (labels.unique().get_indexer(frame.columns) >= 0))
-    width = min(BLOCK_COLUMNS, 1 + BLOCK_CELLS // (1 + len(frame)))
-    for start in range(0, len(positions), width):
-        block = frame.iloc[:, positions[start : start + width]]
+    wanted = is_numeric(frame) & (labels.unique().get_indexer(frame.columns) >= 0)
+    for positions in in_blocks(np.flatnonzero(wanted), len(frame)):
+        block = frame.iloc[:, positions]
         yield block.columns, as_floats(block)
 
 

@@ -102,13 +102,16 @@ class EventCoding:
 
 def is_unknown(column: pd.Series, *meaningful: EventValue) -> Bools:
     """Whose status is empty, or says that it is not known."""
-    codes = as_labels(column).map(_code, na_action="ignore")
-    present = set(codes.dropna())
+    positions, values = pd.factorize(column)
+    codes = [_code(value) for value in values]
+    present = set(codes)
     unknown = {code for code in present if UNKNOWN.fullmatch(code)}
     # Beside "+", a dash is a value; and 9 is one among many causes, but not after 0, 1 and 2.
     unknown -= {"+", "-"} if "+" in present else set()
     unknown |= {"9"} if len(present) > 2 and not present & {"7", "8"} else set()
-    return np.asarray(codes.isna() | codes.isin(unknown.difference(*map(_named, meaningful))))
+    unknown = unknown.difference(*map(_named, meaningful))
+    # An empty cell has the position −1.
+    return np.asarray(np.array([*(code in unknown for code in codes), True])[positions])
 
 
 def values_of(column: pd.Series) -> str:

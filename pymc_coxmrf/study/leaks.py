@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
-from pymc_coxmrf.study.columns import NUMERIC_KINDS, numeric_blocks
+from pymc_coxmrf.study.columns import is_numeric, numeric_blocks
 from pymc_coxmrf.study.outcome import Outcome
 
 _OUTCOME_WORDS = (
@@ -50,21 +50,22 @@ def is_outcome_name(label: str) -> bool:
 
 def outcome_copies(frame: pd.DataFrame, labels: pd.Index, outcome: Outcome) -> list[str]:
     """The columns that follow the status or the time too closely to have been known at the start."""
-    event, everyone = outcome.event, np.arange(len(outcome))
+    event, time = outcome.event, outcome.stop
+    by_status, by_time = np.argsort(event, kind="stable"), np.argsort(time, kind="stable")
     copies, luck = [], LUCK / max(len(labels), 1)
     for names, values in numeric_blocks(frame, labels):
         signs = [
-            _direction(values, everyone, event, STATUS_COPY, luck),
-            _direction(np.isnan(values).astype(float), everyone, event, STATUS_COPY, luck),
-            _direction(values, everyone, outcome.stop, TIME_COPY, luck),
+            _direction(values, by_status, event, STATUS_COPY, luck),
+            _direction(np.isnan(values).astype(float), by_status, event, STATUS_COPY, luck),
+            _direction(values, by_time, time, TIME_COPY, luck),
             # Days to death, with anything at all for the living, follow the time within one status only.
-            _direction(values, everyone[event], outcome.stop, TIME_COPY, luck),
+            _direction(values, by_time[event[by_time]], time, TIME_COPY, luck),
             # Survivors who were enrolled later have been followed for less long, which gives nothing away.
-            _direction(values, everyone[~event], outcome.stop, TIME_COPY, luck).clip(min=0),
+            _direction(values, by_time[~event[by_time]], time, TIME_COPY, luck).clip(min=0),
         ]
         found = np.any(signs, axis=0)
         copies += names[found].tolist()
-    words = frame.columns[[dtype.kind not in NUMERIC_KINDS for dtype in frame.dtypes]].intersection(labels)
+    words = frame.columns[~is_numeric(frame)].intersection(labels)
     for name in words:
         # A category, or an empty cell, is put at the event rate of its patients.
         codes, levels = pd.factorize(frame[name], use_na_sentinel=False)
@@ -75,10 +76,12 @@ def outcome_copies(frame: pd.DataFrame, labels: pd.Index, outcome: Outcome) -> l
     return copies
 
 
-def _direction(values: Floats, rows: Ints, target: Floats | Bools, closeness: float, luck: float) -> Floats:
-    """1 for columns that are rising copies of the target in these rows, −1 for falling ones, else 0."""
+def _direction(values: Floats, order: Ints, target: Floats | Bools, closeness: float, luck: float) -> Floats:
+    """1 for columns that are rising copies of the target, −1 for falling ones, else 0.
+
+    ``order`` holds the rows to look at, sorted by the target.
+    """
     # Ranking every column would be slow, so patients from the target's two ends are compared first.
-    order = rows[np.argsort(target[rows], kind="stable")]
     pairs = min(SCREENED_PAIRS, len(order) // 2)
     first, last = order[:pairs], order[::-1][:pairs]
     apart = target[first] != target[last]
@@ -86,7 +89,7 @@ def _direction(values: Floats, rows: Ints, target: Floats | Bools, closeness: fl
     likely = abs(np.nansum(signs, axis=0)) >= COARSE_COPY * np.isfinite(signs).sum(axis=0)
     result = np.zeros(values.shape[1])
     for j in np.flatnonzero(likely & apart.any()):
-        known = rows[np.isfinite(values[rows, j])]
+        known = order[np.isfinite(values[order, j])]
         result[j] = _copy_sign(values[known, j], target[known], closeness, luck)
     return result
 

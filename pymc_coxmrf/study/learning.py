@@ -8,10 +8,10 @@ import pandas as pd
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.wording import counted, listed, source_name
 from pymc_coxmrf.study.columns import (
-    NUMERIC_KINDS,
     find_levels,
     is_free_text,
     is_meant_as_numbers,
+    is_numeric,
     level_codes,
     numbers,
 )
@@ -102,7 +102,7 @@ def learn_features(
 
 
 def _finished(terms: pd.DataFrame, levels: Levels) -> tuple[pd.DataFrame, Levels]:
-    used = set(terms["column"])
+    used = set(terms["column"].tolist())
     kept_levels = {name: found for name, found in levels.items() if name in used}
     return with_units(terms, levels).reindex(columns=list(TERM_COLUMNS)).astype(TERM_COLUMNS), kept_levels
 
@@ -111,11 +111,11 @@ def _with_indicators(
     columns: pd.DataFrame, tables: Tables, unusable: Unusable
 ) -> tuple[pd.DataFrame, Levels]:
     """One term a numeric column, and one for each level of a categorical column but its first."""
-    kinds = {layer: dict(zip(frame.columns, frame.dtypes, strict=True)) for layer, frame in tables.items()}
+    numeric = {layer: set(frame.columns[is_numeric(frame)].tolist()) for layer, frame in tables.items()}
     rows: list[tuple[str, str, str, str, str, float]] = []
     levels = {}
-    for name, layer, label in columns.itertuples():
-        if kinds[layer][label].kind in NUMERIC_KINDS:
+    for name, layer, label in columns.reset_index().to_numpy().tolist():
+        if label in numeric[layer]:
             rows.append((name, name, layer, label, "", np.nan))
             continue
         column, source = tables[layer][label], source_name(layer)

@@ -10,7 +10,7 @@ from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs.edges import strongest_edges
 from pymc_coxmrf.io.wording import counted, listed
-from pymc_coxmrf.study.columns import BLOCK_COLUMNS
+from pymc_coxmrf.study.columns import in_blocks
 from pymc_coxmrf.study.graph.matching import match_graph
 from pymc_coxmrf.study.periods import check_events, cuts_of
 from pymc_coxmrf.study.recipe import Recipe
@@ -57,9 +57,9 @@ def without_stratum_marks(study: Study) -> Study:
     """Drop the features that are constant within every stratum."""
     if len(study.recipe.strata) < 2 or not study.features.size:
         return study
-    blocks = np.array_split(study.features, -(-study.features.shape[1] // BLOCK_COLUMNS), axis=1)
+    blocks = in_blocks(np.arange(study.features.shape[1]), len(study.features))
     stratum = study.stratum[study.outcome.is_first]
-    flat = np.concatenate([_is_flat(_within_strata(block, stratum)) for block in blocks])
+    flat = np.concatenate([_is_flat(_within_strata(study.features[:, block], stratum)) for block in blocks])
     if not flat.any():
         return study
     names = study.recipe.features.index[flat]

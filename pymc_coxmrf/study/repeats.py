@@ -25,7 +25,7 @@ def collapsed(
     frame: pd.DataFrame, ids: pd.Series, source: str, is_used: Callable[[pd.Series], bool], account: list[str]
 ) -> pd.DataFrame:
     """The first row of each ID, provided that its rows agree in every column that is used."""
-    codes = pd.factorize(as_labels(ids))[0]
+    codes = pd.factorize(ids if ids.dtype.kind in "iu" else as_labels(ids))[0]
     repeats = np.flatnonzero(pd.Series(codes).duplicated() & (codes >= 0))
     if not len(repeats):
         return frame
@@ -70,8 +70,10 @@ def refuse_twins(study: Study) -> None:
     if tied.all() or not tied.any():
         return
     step = -(-study.features.shape[1] // COMPARED_COLUMNS) or 1
-    values = np.hstack([study.covariates, study.features[:, ::step]])[order]
-    distances = np.square(values[first] - values[second]).sum(axis=1)
+    distances = np.zeros(len(first))
+    for column in (*study.covariates.T, *study.features.T[::step]):
+        values = column[order]
+        distances += np.square(values[first] - values[second])
     # By luck, the closest pairs would be tied no more often than any others.
     twins = distances < distances[~tied].min() * (1 - 1e-6)
     sizes = np.unique(outcome, return_counts=True)[1]

@@ -12,8 +12,8 @@ import pandas as pd
 
 from pymc_coxmrf._typing import Floats, Ints
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.io.wording import listed
-from pymc_coxmrf.study.columns import BLOCK_COLUMNS, require_columns, require_values
+from pymc_coxmrf.io.wording import listed, source_name
+from pymc_coxmrf.study.columns import in_blocks, require_columns, require_values
 from pymc_coxmrf.study.follow_up import read_times
 from pymc_coxmrf.study.outcome import Outcome
 
@@ -72,7 +72,7 @@ def changing(tables: Mapping[str, pd.DataFrame], columns: pd.DataFrame) -> pd.In
         if frame.index.is_unique:
             continue
         first = np.flatnonzero(~frame.index.duplicated())[subjects(frame)]
-        for block in np.array_split(positions, -(-len(positions) // BLOCK_COLUMNS)):
+        for block in in_blocks(positions, len(frame)):
             require_columns(frame, labels := columns["label"].iloc[block].tolist(), "the table")
             values = frame[labels].reset_index(drop=True)
             differs = values.ne(values.iloc[first].reset_index(drop=True)).fillna(True) & values.notna()
@@ -85,7 +85,7 @@ def by_row(tables: Mapping[str, pd.DataFrame], columns: pd.DataFrame, rows: Ints
     subject, result = subjects(tables[""]), {}
     for layer, frame in tables.items():
         labels = columns["label"][columns["layer"] == layer].unique().tolist()
-        require_columns(frame, labels, f"layer {layer!r}" if layer else "the table")
+        require_columns(frame, labels, source_name(layer))
         result[layer] = frame[labels].iloc[rows if len(frame) == len(subject) else subject[rows]]
     return result
 

@@ -14,15 +14,7 @@ from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.wording import counted, listed, source_name
 from pymc_coxmrf.study import taming
-from pymc_coxmrf.study.columns import (
-    BLOCK_CELLS,
-    BLOCK_COLUMNS,
-    NUMERIC_KINDS,
-    as_floats,
-    level_codes,
-    numbers,
-    require_columns,
-)
+from pymc_coxmrf.study.columns import as_floats, in_blocks, is_numeric, level_codes, numbers, require_columns
 from pymc_coxmrf.study.roles import full_name
 
 type Tables = Mapping[str, pd.DataFrame]
@@ -103,10 +95,8 @@ def raw_blocks(terms: pd.DataFrame, tables: Tables, levels: Levels) -> Iterator[
     for layer, positions in terms.groupby("layer", sort=False).indices.items():
         frame = tables[layer]
         require_columns(frame, terms["label"].iloc[positions].unique().tolist(), source_name(layer))
-        numeric = np.array([dtype.kind in NUMERIC_KINDS for dtype in frame.dtypes], dtype=bool)
-        width = min(BLOCK_COLUMNS, 1 + BLOCK_CELLS // (1 + len(frame)))
-        for start in range(0, len(positions), width):
-            block = positions[start : start + width]
+        numeric = is_numeric(frame)
+        for block in in_blocks(positions, len(frame)):
             yield block, _raw_values(terms.iloc[block], frame, numeric, layer, levels)
 
 

@@ -95,12 +95,14 @@ def check_unique(labels: pd.Index, what: str, source: str) -> None:
 
 def patient_keys(labels: pd.Index) -> pd.Index:
     """What tables are joined on: the ID as text, or the patient's part of a TCGA barcode."""
-    return pd.Index([patient_and_rank(as_label(label))[0] for label in labels], dtype=object)
+    return pd.Index([patient_and_rank(as_label(label))[0] for label in labels.tolist()], dtype=object)
 
 
 def one_sample_each(labels: pd.Index) -> np.ndarray:
     """A mask that keeps, among TCGA samples, each patient's most primary tumour and no normal tissue."""
-    rows = [(*patient_and_rank(text), text) for text in map(as_label, labels)]
+    if labels.dtype.kind in "iu":
+        return np.asarray(~labels.duplicated() | labels.isna())
+    rows = [(*patient_and_rank(text), text) for text in map(as_label, labels.tolist())]
     samples = pd.DataFrame(rows, columns=["patient", "rank", "text"]).dropna().sort_values(["rank", "text"])
     keep = np.array(labels.isna())
     keep[samples.drop_duplicates("patient").index] = True

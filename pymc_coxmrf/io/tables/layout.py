@@ -17,7 +17,8 @@ from pymc_coxmrf.io.tables.cells import PADDING, are_numbers, text_cells
 DELIMITERS = [",", ";", "\t", " "]
 SAMPLE_ROWS = 40
 SAMPLE_WIDTH = 1000
-BLOCK_BYTES = 2**27
+# Arrow parses a block at a time. Small blocks save memory, but each cuts every column into another piece.
+BLOCK_BYTES_A_COLUMN, LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES = 2**13, 2**23, 2**27
 
 LINE = re.compile(r"[^\n]+")
 QUOTED = re.compile(r'"[^"]*(?:"|$)')
@@ -150,10 +151,11 @@ def _parse(text: str, start: int, delimiter: str, width: int, source: str) -> li
         return "error"
 
     names, quoted = [str(i) for i in range(width)], '"' in text
+    block = min(max(BLOCK_BYTES_A_COLUMN * width, LEAST_BLOCK_BYTES), MOST_BLOCK_BYTES)
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(text.encode()).slice(len(text[:start].encode()))),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=quoted, invalid_row_handler=skip_or_refuse
             ),

@@ -188,7 +188,9 @@ def with_text_names(frame: pd.DataFrame, source: str) -> pd.DataFrame:
 
 def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     """Trim words, blank out markers such as "[Not Available]" and convert numbers stored as text."""
-    text = frame.loc[:, [is_string_dtype(dtype) for dtype in frame.dtypes]].reset_index(drop=True)
+    text = frame.loc[
+        :, [dtype.kind not in "fiub" and is_string_dtype(dtype) for dtype in frame.dtypes.tolist()]
+    ].reset_index(drop=True)
     if text.columns.empty:
         return frame
     tidied = pd.DataFrame({name: tidy_column(column) for name, column in text.items()})
