@@ -34,7 +34,7 @@ from .mrf.calibration import calibrate as calibrate
 from .reporting import plots as plots
 from .reporting.report import report as report
 from .results.fit import Fit as Fit
-from .results.fit import load as load
+from .results.loading import load as load
 from .results.signature import Signature as Signature
 from .study.graph.from_features import coexpression_graph as coexpression_graph
 from .study.graph.from_features import dependence_graph as dependence_graph

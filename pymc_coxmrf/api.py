@@ -19,8 +19,9 @@ from pymc_coxmrf.options.declaring import only, takes_options, with_defaults
 from pymc_coxmrf.options.models import FitOptions, GPriorFitOptions, GPriorOptions, ModelOptions
 from pymc_coxmrf.options.sampling import SamplingOptions
 from pymc_coxmrf.options.study import StudyOptions
-from pymc_coxmrf.results.fit import Fit, load_fit
+from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.lengthening import LONGEST_RUN, finish, first_draws
+from pymc_coxmrf.results.loading import load_fit
 from pymc_coxmrf.sampling.fingerprint import check_same_model
 from pymc_coxmrf.sampling.run import Run
 from pymc_coxmrf.study.preparing import prepare

@@ -16,7 +16,7 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.evaluation import Evaluation
 from pymc_coxmrf.options.evaluation import ResamplingOptions
 from pymc_coxmrf.options.sampling import ChainOptions
-from pymc_coxmrf.results.fit import load_fit
+from pymc_coxmrf.results.loading import load_fit
 
 _TABLES = ("scores", "frequency", "splits", "predictions", "calibration_slope")
 

@@ -19,9 +19,9 @@ from pymc_coxmrf.io.wording import printable
 from pymc_coxmrf.options.sampling import SamplingOptions
 from pymc_coxmrf.reporting.figures import remove_figures
 from pymc_coxmrf.results.copies import require_features
-from pymc_coxmrf.results.fit import load_fit
 from pymc_coxmrf.results.gene_sets import members_of, named_sets
 from pymc_coxmrf.results.lengthening import first_draws
+from pymc_coxmrf.results.loading import load_fit
 from pymc_coxmrf.sampling.structure import read_structure
 
 _FINDINGS = [

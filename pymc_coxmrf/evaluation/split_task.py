@@ -16,7 +16,8 @@ from pymc_coxmrf.evaluation.scores import Scores
 from pymc_coxmrf.evaluation.scoring import score, signature_forecast
 from pymc_coxmrf.evaluation.splits import Split
 from pymc_coxmrf.results.answers import FOR_PREDICTION
-from pymc_coxmrf.results.fit import Fit, load_fit
+from pymc_coxmrf.results.fit import Fit
+from pymc_coxmrf.results.loading import load_fit
 from pymc_coxmrf.results.summary import IF_INCLUDED
 from pymc_coxmrf.study.study import Study
 

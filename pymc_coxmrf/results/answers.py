@@ -116,6 +116,11 @@ class Answers:
             )
         return self.posterior
 
+    def has_features_of(self, study: Study) -> bool:
+        """Whether these patients' features are exactly those that were fitted."""
+        training = self.get("training")
+        return training is not None and bool(abs(digest(study)[0] - training["digest"][0]) < 1e-8)
+
     def complete(self, names: Iterable[str] = ANSWERS) -> None:
         for name in names:
             self.get(name)

@@ -1,40 +1,35 @@
 """A fitted model and the answers that it gives."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.findings.at_risk import AtRisk
 from pymc_coxmrf.findings.checks import checks, residuals
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import printable
 from pymc_coxmrf.options.study import Layers
 from pymc_coxmrf.results import display, selection, storage
-from pymc_coxmrf.results.answers import ANSWERS, Answers
+from pymc_coxmrf.results.answers import ANSWERS
 from pymc_coxmrf.results.copies import require_features
 from pymc_coxmrf.results.findings import Findings
-from pymc_coxmrf.results.incidence import with_competing
 from pymc_coxmrf.results.log_likelihood import add_log_likelihood
-from pymc_coxmrf.results.netcdf import check_destination, read_tree
+from pymc_coxmrf.results.netcdf import check_destination
 from pymc_coxmrf.results.overview import sections, signal_sentence
-from pymc_coxmrf.results.paths import along_paths
-from pymc_coxmrf.results.prediction import MOST_DRAWS, Prediction, offsets_of, on_event_grid
-from pymc_coxmrf.results.residual import ResidualPrediction
-from pymc_coxmrf.results.signature import Signature
+from pymc_coxmrf.results.prediction import Prediction
+from pymc_coxmrf.results.prediction_from_fit import check_predictable, prediction_from
+from pymc_coxmrf.results.predictor import Predictor
 from pymc_coxmrf.results.summary import covariate_summary, feature_summary
 from pymc_coxmrf.sampling.diagnostics import diagnose
-from pymc_coxmrf.sampling.draws import flat
 from pymc_coxmrf.study.graph.counting import count_by_layer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Findings):
+class Fit(Findings, Predictor):
     """The posterior of a model, with what is needed to read it. Print it for the findings.
 
     Attributes
@@ -227,7 +222,7 @@ class Fit(Findings):
         self,
         table: Table,
         *,
-        layers: Mapping[str, Table] | None = None,
+        layers: Layers = None,
         offset: Any = None,
         method: str = "average",
         extrapolate: bool = False,
@@ -263,68 +258,12 @@ class Fit(Findings):
         --------
         >>> lower, upper = fit.predict(new_patients).survival_band([12, 60])
         """
-        process = self.context.process
-        if method not in ("average", "mpm") and not (process and method == "paper"):
-            raise InputError(
-                f"method must be 'average' or 'mpm', or 'paper' for a plain g-prior fit, not {method!r}."
-            )
-        context, posterior = self.context, self._posterior
-        draws = [selection.draws_of(posterior, name) for name in ("beta", "mandatory", "h")]
-        if context.unscaled:
-            raise InputError(display.OWN_DESIGN)
-        design = context.recipe.apply(table, layers, drop_unmatched=drop_unmatched, rescale=rescale)
-        offsets = offsets_of(design, offset, context.has_offset, len(draws[0]))
-        grid, kept = context.grid, slice(None, None, -(-len(draws[0]) // MOST_DRAWS))
-        if method == "mpm":
-            model, at_risk = self.answers.require("median_model"), None
-            beta, mandatory, hazard = (model[name][None] for name in ("beta", "mandatory", "hazard"))
-            sigma, offsets = model.get("sigma"), offsets.mean(axis=0, keepdims=True)
-            if "on_fit_grid" not in model:
-                grid, hazard = on_event_grid(self.answers.require("setting"), hazard)
-        else:
-            beta, mandatory, hazard, offsets = (
-                np.ascontiguousarray(part[kept], float) for part in (*draws, offsets)
-            )
-            sigma = np.sqrt(flat(posterior["sigma2"])[kept]) if context.model == "g-prior" else None
-            at_risk = AtRisk(**arrays) if (arrays := self.answers.get("at_risk")) else None
-        parts = design, grid, beta, mandatory, hazard, offsets, extrapolate, at_risk
-        if sigma is None:
-            shared: dict[str, Any] = {"method": method, "drop_unmatched": drop_unmatched, "rescale": rescale}
-            others = [other.predict(table, layers=layers, **shared) for other in self._others]
-            return with_competing(along_paths(Prediction(*parts)), others)
-        return ResidualPrediction(*parts, sigma=sigma, process=process if method == "paper" else None)
-
-    def predict_risk(self, table: Table, **options: Any) -> pd.Series:
-        """Short for `predict(table, **options).risk()`.
-
-        Parameters
-        ----------
-        table, **options
-            As in `predict`.
-
-        Returns
-        -------
-        pandas.Series
-            The log hazard by patient.
-        """
-        return self.predict(table, **options).risk()
-
-    def predict_survival(self, table: Table, times: Any, **options: Any) -> pd.DataFrame:
-        """Short for `predict(table, **options).survival(times)`.
-
-        Parameters
-        ----------
-        table, **options
-            As in `predict`.
-        times
-            In the unit of the training times.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Patients × times.
-        """
-        return self.predict(table, **options).survival(times)
+        check_predictable(self.context, method)
+        design = self.context.recipe.apply(table, layers, drop_unmatched=drop_unmatched, rescale=rescale)
+        # What was done to the training patients' values is in the fit's own account.
+        if design.account and self.answers.has_features_of(design):
+            design = replace(design, account=())
+        return prediction_from(self, design, offset, method, extrapolate)
 
     def compute_log_likelihood(self, *, training: Table | None = None, layers: Layers = None) -> None:
         """Add each patient's log-likelihood to `idata`, for `az.loo`. Only very large fits lack it at first.
@@ -379,38 +318,3 @@ class Fit(Findings):
 
     def _repr_html_(self) -> str:
         return self.overview().as_html()
-
-
-def load(path: FilePath) -> Fit | Signature:
-    """Read a file that `Fit.save` or `Signature.save` wrote.
-
-    Parameters
-    ----------
-    path
-        The file.
-
-    Returns
-    -------
-    Fit or Signature
-
-    Examples
-    --------
-    >>> fit = cm.load("fit.nc")
-    """
-    with read_tree(path) as tree:
-        storage.check_format(tree, path)
-        trees = storage.by_cause(tree)
-        if storage.holds_signature(tree):
-            signature, *alongside = (Signature(*storage.as_signature(own)) for own in trees)
-            return replace(signature, others=tuple(alongside))
-        fit, *others = (
-            Fit(idata, context, None, Answers(None, known))
-            for idata, context, known in map(storage.as_fit, trees)
-        )
-        return replace(fit, competing={other.context.recipe.coding.events[0]: other for other in others})
-
-
-def load_fit(path: FilePath) -> Fit:
-    if not isinstance(loaded := load(path), Fit):
-        raise InputError(f"{path} holds a signature, not a fit.")
-    return loaded

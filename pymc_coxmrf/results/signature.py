@@ -22,12 +22,13 @@ from pymc_coxmrf.results.gene_sets import RATIOS
 from pymc_coxmrf.results.incidence import with_competing
 from pymc_coxmrf.results.paths import along_paths
 from pymc_coxmrf.results.prediction import MOST_DRAWS, Prediction, offsets_of, on_event_grid
+from pymc_coxmrf.results.predictor import Predictor
 from pymc_coxmrf.results.selection import check_level, hazard_ratios
 from pymc_coxmrf.study.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Signature:
+class Signature(Predictor):
     """A Cox model on a few features and the mandatory covariates. Made by `Fit.signature`.
 
     It predicts from those columns alone, and needs nothing else of the fit.
@@ -187,38 +188,6 @@ class Signature:
         own = prediction(arrays["coefficients"][None], arrays["hazard"][None], make_draws=draws)
         shared: dict[str, Any] = {"layers": layers, "drop_unmatched": drop_unmatched, "rescale": rescale}
         return with_competing(own, [other.predict(table, **shared) for other in self.others])
-
-    def predict_risk(self, table: Table, **options: Any) -> pd.Series:
-        """Short for `predict(table, **options).risk()`.
-
-        Parameters
-        ----------
-        table, **options
-            As in `predict`.
-
-        Returns
-        -------
-        pandas.Series
-            The log hazard by patient.
-        """
-        return self.predict(table, **options).risk()
-
-    def predict_survival(self, table: Table, times: Any, **options: Any) -> pd.DataFrame:
-        """Short for `predict(table, **options).survival(times)`.
-
-        Parameters
-        ----------
-        table, **options
-            As in `predict`.
-        times
-            In the unit of the training times.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Patients × times.
-        """
-        return self.predict(table, **options).survival(times)
 
     def save(self, path: FilePath) -> None:
         """Write a small netCDF file, which `cm.load` reads.

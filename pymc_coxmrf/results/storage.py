@@ -17,6 +17,7 @@ from pymc_coxmrf.mrf.ladder import Ladder
 from pymc_coxmrf.results.answers import Answer
 from pymc_coxmrf.results.context import Context
 from pymc_coxmrf.results.netcdf import write_tree
+from pymc_coxmrf.results.saved_recipe import recipe_from_tree, recipe_to_tree
 from pymc_coxmrf.results.selection import draws_of, mpm_coefficients
 from pymc_coxmrf.study.grid import TimeGrid
 from pymc_coxmrf.study.recipe import Recipe
@@ -42,7 +43,7 @@ def _fit_tree(idata: xr.DataTree, context: Context, answers: dict[str, Answer]) 
 
 
 def write_signature(path: FilePath, causes: Sequence[tuple[Recipe, dict[str, Any]]]) -> None:
-    groups = ({"recipe": recipe.to_tree(), _SIGNATURE: _stored(arrays)} for recipe, arrays in causes)
+    groups = ({"recipe": recipe_to_tree(recipe), _SIGNATURE: _stored(arrays)} for recipe, arrays in causes)
     _write(path, [xr.DataTree.from_dict(own) for own in groups])
 
 
@@ -78,7 +79,7 @@ def holds_signature(tree: xr.DataTree) -> bool:
 
 
 def as_signature(tree: Any) -> tuple[Recipe, Any]:
-    return Recipe.from_tree(tree["recipe"]), _restored(tree[_SIGNATURE])
+    return recipe_from_tree(tree["recipe"]), _restored(tree[_SIGNATURE])
 
 
 def as_fit(tree: Any) -> tuple[xr.DataTree, Context, dict[str, Answer]]:
@@ -148,7 +149,7 @@ def _to_tree(context: Context) -> xr.DataTree:
     text = {"settings": json.dumps(facts | dict(context.settings)), "account": json.dumps(context.account)}
     groups: dict[str, Any] = {
         "/": _arrays(text | {"has_offset": int(context.has_offset)}),
-        "recipe": context.recipe.to_tree(),
+        "recipe": recipe_to_tree(context.recipe),
         "grid": _arrays(
             {"grouped": int(grid.grouped)},
             cuts=grid.cuts,
@@ -179,7 +180,7 @@ def _from_tree(tree: Any) -> Context:
             sample["inclusion"].to_numpy(), sample["draws"].to_numpy(), bool(sample.attrs["mixed"])
         )
     cuts, starts, follow_up = (grid[name].to_numpy() for name in ("cuts", "stratum_starts", "follow_up"))
-    settings, recipe = json.loads(tree.attrs["settings"]), Recipe.from_tree(tree["recipe"])
+    settings, recipe = json.loads(tree.attrs["settings"]), recipe_from_tree(tree["recipe"])
     # Format 1 marks coefficients of unknown units by their scales alone.
     frames = {"beta": recipe.features, "mandatory": recipe.covariates}
     settings.setdefault("unscaled", [name for name, terms in frames.items() if terms["scale"].hasnans])

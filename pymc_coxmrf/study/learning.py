@@ -89,7 +89,7 @@ def learn_features(
         account.append(f"Dropped {counted(len(names), 'feature')} as {reason}: {listed(names, most=3)}.")
     if len(tamed := terms["column"][terms[KNOTS[0]].notna()].unique()):
         account.append(
-            f"Tamed {counted(len(tamed), 'skewed or heavy-tailed feature')} into normal scores, so their "
+            f"Converted {counted(len(tamed), 'skewed or heavy-tailed feature')} to normal scores, so their "
             f"hazard ratios are per normal score (about an SD): {listed(tamed, most=3)}."
         )
     if len(incomplete := terms[terms["missing"] > 0].drop_duplicates(["column", "group"])):

@@ -10,6 +10,7 @@ from pymc_coxmrf.study.missing_codes import without_codes
 from pymc_coxmrf.study.statistics import MOST_STEPS, measured
 from pymc_coxmrf.study.taming import KNOTS
 from pymc_coxmrf.study.terms import TERM_COLUMNS, Levels, Tables, raw_blocks
+from pymc_coxmrf.study.unassessed import without_unassessed
 
 # In SDs from the training mean: an unusual value, an unusual cohort, and a value that no one has.
 UNUSUAL, SHIFTED, ABSURD = 3, 4, 25
@@ -20,13 +21,15 @@ FEWEST_TO_RESCALE = 20
 NARROWER = 5
 
 
-def without_new_codes(terms: pd.DataFrame, tables: Tables, account: list[str]) -> Tables:
+def without_new_codes(terms: pd.DataFrame, tables: Tables, levels: Levels, account: list[str]) -> Tables:
     ranges = terms[terms["level"] == ""].drop_duplicates(["layer", "label"]).set_index("label")
     ranges.loc[ranges["log2"], ["low", "high"]] = 2 ** ranges.loc[ranges["log2"], ["low", "high"]] - 1
-    return {
-        layer: without_codes(frame, (own := ranges[ranges["layer"] == layer]).index, account, own)
-        for layer, frame in tables.items()
-    }
+    result = {}
+    for layer, frame in tables.items():
+        frame = without_unassessed(frame, terms["label"][terms["layer"] == layer], layer, levels, account)
+        own = ranges[ranges["layer"] == layer]
+        result[layer] = without_codes(frame, own.index, account, own)
+    return result
 
 
 def check_scale(terms: pd.DataFrame, tables: Tables, levels: Levels, *, mandatory: bool) -> None:

@@ -29,7 +29,8 @@ from pymc_coxmrf.study.repeats import HOW_TO_RESOLVE, collapsed, patient_columns
 from pymc_coxmrf.study.roles import full_name, is_used, named_columns, uses_whole_table
 from pymc_coxmrf.study.rows import first_rows, in_order, joined_rows, subjects
 from pymc_coxmrf.study.suffixes import suffix_layers
-from pymc_coxmrf.study.terms import Tables
+from pymc_coxmrf.study.terms import Levels, Tables
+from pymc_coxmrf.study.unassessed import without_unassessed
 
 MIN_PATIENTS = 2
 MOST_BLANK_BESIDE_EVENTS = 0.05
@@ -42,11 +43,12 @@ def clinical_table(table: Table, reserved: Collection[str], patient: str | None 
 
 
 def align_patients(
-    table: Table, options: StudyOptions, account: list[str]
+    table: Table, options: StudyOptions, account: list[str], known: Levels
 ) -> tuple[Tables, Outcome, FollowUp]:
     """Read the tables, drop the patients who cannot be used and put the layers in the table's order.
 
-    With several rows a patient, the tables are as `study.rows` describes.
+    With several rows a patient, the tables are as `study.rows` describes. ``known`` has the categories and
+    strata of an earlier fit, if there is one.
     """
     design, event = design_columns(options), options["event"]
     if len({*time_columns(options), event, options.get("entry")}) < len(time_columns(options)) + 2:
@@ -59,11 +61,12 @@ def align_patients(
         frame = collapsed(
             frame, frame.index.to_series(), "the table", lambda column: is_used(column, options), account
         )
+    frame = without_unassessed(frame, [options.get("strata") or ""], "", known, account)
     frame, follow_up = _followed(frame, options, account)
     if unnamed := int(frame.index.isna().sum()):
         raise InputError(f"The table has {counted(unnamed, 'row')} with an outcome but no patient ID.")
     frame = in_order(frame, str(follow_up.entry)) if several else _one_row_each(frame, options, account)
-    tables = _complete(frame, options, account)
+    tables = _complete(frame, options, account, known)
 
     frame, outcome = tables[""], joined_rows(follow_up.read(tables[""]), tables[""])
     if not outcome.event.any():
@@ -133,7 +136,7 @@ def _one_row_each(frame: pd.DataFrame, options: StudyOptions, account: list[str]
     return frame
 
 
-def _complete(frame: pd.DataFrame, options: StudyOptions, account: list[str]) -> Tables:
+def _complete(frame: pd.DataFrame, options: StudyOptions, account: list[str], known: Levels) -> Tables:
     """The table and the layers of the patients who are in them all, and have every mandatory covariate."""
     layers, suffixes = options.get("layers"), options.get("suffixes", ())
     in_layers, omics = join_layers(first_rows(frame), {} if layers is None else layers, account)
@@ -150,10 +153,9 @@ def _complete(frame: pd.DataFrame, options: StudyOptions, account: list[str]) ->
         tables[layer][label] = tables[layer][label].astype("category")
     predictors = frame.columns.difference([*design_columns(options), *options.get("exclude", ())], sort=False)
     predictors = predictors if uses_whole_table(options) else predictors.intersection(named_columns(options))
-    tables = {
-        layer: without_codes(own, own.columns if layer else predictors, account)
-        for layer, own in tables.items()
-    }
+    for layer, own in tables.items():
+        labels = own.columns if layer else predictors
+        tables[layer] = without_codes(without_unassessed(own, labels, layer, known, account), labels, account)
     places = _places(tables, options.get("mandatory", ()))
     lacking = pd.DataFrame(
         {

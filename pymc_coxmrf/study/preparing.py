@@ -57,7 +57,7 @@ def prepare(table: Table, **options: Unpack[StudyOptions]) -> Study:
         if options.get("strata") not in (None, subgroups):
             raise InputError("The subgroups are also the strata, so give subgroups or strata, not both.")
         options["strata"] = subgroups
-    tables, outcome, follow_up = align_patients(table, options, account)
+    tables, outcome, follow_up = align_patients(table, options, account, known={})
     recipe = _learn_recipe(tables, outcome, follow_up, options, account)
     study, intervals = recipe.build(tables, outcome), options.get("intervals")
     if intervals is None and (intervals := usual_intervals(study.time, study.event, study.stratum)):

@@ -1,12 +1,10 @@
-"""Everything learned from the training tables, to be replayed on new patients and saved with a fit."""
+"""Everything learned from the training tables, to be replayed on new patients."""
 
-import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy.sparse import csr_array
 
 from pymc_coxmrf._typing import Ints
@@ -29,14 +27,7 @@ from pymc_coxmrf.study.roles import full_name
 from pymc_coxmrf.study.rows import by_row, changing, first_rows, in_order, joined_rows, path_of, subjects
 from pymc_coxmrf.study.study import Study
 from pymc_coxmrf.study.suffixes import split_suffix, suffix_layers
-from pymc_coxmrf.study.terms import COPY_COLUMNS, TERM_COLUMNS, Levels, Tables, standardised, with_units
-
-FRAMES = {
-    "features": TERM_COLUMNS,
-    "covariates": TERM_COLUMNS,
-    "candidates": {"layer": "str", "label": "str"},
-    "copies": COPY_COLUMNS,
-}
+from pymc_coxmrf.study.terms import COPY_COLUMNS, Levels, Tables, standardised
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -74,7 +65,11 @@ class Recipe:
     features: pd.DataFrame
     covariates: pd.DataFrame
     candidates: pd.DataFrame
-    copies: pd.DataFrame = field(default_factory=lambda: _to_frame(xr.Dataset({"name": []}), COPY_COLUMNS))
+    copies: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(
+            index=pd.Index([], dtype="str"), columns=list(COPY_COLUMNS)
+        ).astype(COPY_COLUMNS)
+    )
     tame: bool = False
     levels: Levels
     strata: tuple[str, ...]
@@ -119,7 +114,7 @@ class Recipe:
                 )
             frame = frame.loc[found[subjects(frame)] if self.takes_rows else found]
         tables = self._with_all_columns({"": frame, **joined})
-        tables, features = without_new_codes(self._terms(), tables, account), self.features
+        tables, features = without_new_codes(self._terms(), tables, self.levels, account), self.features
         check_scale(self.covariates, self._by_row(tables, np.arange(len(frame))), self.levels, mandatory=True)
         if rescale:
             features = rescaled(features, self._by_patient(tables), self.levels, self.tame)
@@ -146,7 +141,8 @@ class Recipe:
             categorical=list(self.levels),
             distinct_patients=True,
         )
-        tables, outcome, _ = align_patients(table, options, account=[])
+        known = {**self.levels, self.strata_column or "": self.strata}
+        tables, outcome, _ = align_patients(table, options, account=[], known=known)
         return self.build(self._with_all_columns(tables), outcome)
 
     def build(self, tables: Tables, outcome: Outcome | None = None) -> Study:
@@ -244,50 +240,3 @@ class Recipe:
         absent = [name for name in self.suffixes if name in labels and name not in tables]
         tables = {**tables, **suffix_layers(tables[""], self.suffixes, absent)}
         return {name: with_unchanged_genes(frame, labels.get(name, [])) for name, frame in tables.items()}
-
-    def to_tree(self) -> xr.DataTree:
-        """One group for each frame, and the rest as JSON in the attribute ``settings``."""
-        settings = {name: value for name, value in vars(self).items() if name not in [*FRAMES, "coding"]}
-        settings |= {"event_values": self.coding.events, "censored_values": self.coding.censored}
-        settings["competing_values"] = self.coding.competing
-        groups = {name: _to_dataset(getattr(self, name)) for name in FRAMES}
-        return xr.DataTree.from_dict({"/": xr.Dataset(attrs={"settings": json.dumps(settings)}), **groups})
-
-    @classmethod
-    def from_tree(cls, tree: xr.DataTree) -> "Recipe":
-        settings = json.loads(tree.attrs["settings"])
-        levels = {name: tuple(found) for name, found in settings.pop("levels").items()}
-        frames = {
-            name: _to_frame(tree[name].to_dataset(), FRAMES[name]) for name in FRAMES if name in tree.children
-        }
-        # Format 1 has no units, and its other absent columns are NaN.
-        frames |= {
-            name: with_units(frames[name], levels).astype(TERM_COLUMNS) for name in ("features", "covariates")
-        }
-        return cls(
-            **frames,
-            levels=levels,
-            strata=tuple(settings.pop("strata")),
-            suffixes=tuple(settings.pop("suffixes", ())),
-            coding=EventCoding(
-                *(tuple(settings.pop(f"{kind}_values", ())) for kind in ("event", "censored", "competing"))
-            ),
-            **settings,
-        )
-
-
-def _to_dataset(frame: pd.DataFrame) -> xr.Dataset:
-    columns = frame.reset_index(names="name").items()
-    return xr.Dataset(
-        {
-            name: ("row", column.to_numpy(str if column.dtype.kind == "O" else None))
-            for name, column in columns
-        }
-    )
-
-
-def _to_frame(dataset: xr.Dataset, dtypes: Mapping[str, str]) -> pd.DataFrame:
-    names = pd.Index(dataset["name"].to_numpy(), dtype="str")
-    return pd.DataFrame(
-        {name: dataset[name].to_numpy() if name in dataset else np.nan for name in dtypes}, names
-    ).astype(dtypes)

@@ -38,6 +38,11 @@ LARGEST_VALUE = 1e150
 def with_units(terms: pd.DataFrame, levels: Levels) -> pd.DataFrame:
     """Say of each term what its hazard ratio compares."""
     units = np.where(terms["log2"], "per doubling", "per unit").astype(object)
+    # The logarithm leaves 0 and 1 as they are.
+    two_valued = (
+        (terms["gap"] == 1) & (terms["high"] - terms["low"] == 1) & (~terms["log2"] | (terms["low"] == 0))
+    )
+    units[two_valued] = [f"{low + 1:.10g} against {low + 0:.10g}" for low in terms["low"][two_valued]]
     units[terms[POINTS[0]].notna()] = "per normal score"
     categories = (terms["level"] != "").to_numpy()
     columns = terms.loc[categories, ["layer", "label"]].itertuples(index=False)

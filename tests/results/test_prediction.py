@@ -115,6 +115,16 @@ def test_missing_cells_of_new_patients_are_counted(fit, frame, caplog):
     np.testing.assert_allclose(risk, fit.predict_risk(frame[:3].assign(x1=frame["x1"].median())))
 
 
+def test_the_training_patients_missing_cells_are_not_counted_again(caplog):
+    frame = cohort([1.0, 0], 60)
+    frame.loc[frame.index[:4], "x1"] = np.nan
+    fit = cm.fit(frame, **OUTCOME, draws=20, tune=20, **QUIET)
+    fit.predict(frame)
+    assert "Filled" not in caplog.text
+    fit.predict(frame[1:])
+    assert "Filled 3 missing cells" in caplog.text
+
+
 def test_bad_requests_name_the_cause(fit, new):
     with pytest.raises(cm.InputError, match="'x7'"):
         fit.predict_risk(new.drop(columns="x7"))

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.study import terms
 from pymc_coxmrf.study.preprocessing import Preprocessing
 from tests.study.test_outcomes import prepare
 
@@ -208,7 +207,7 @@ def test_anndata(table, expression):
 
 def test_block_size_makes_no_difference(monkeypatch):
     whole = prepare(random_table(0))
-    monkeypatch.setattr(terms, "BLOCK_COLUMNS", 2)
+    monkeypatch.setattr("pymc_coxmrf.study.columns.BLOCK_COLUMNS", 2)
     assert_allclose(prepare(random_table(0)).features, whole.features, atol=1e-14)
 
 

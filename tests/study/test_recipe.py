@@ -5,8 +5,8 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.results.saved_recipe import recipe_from_tree, recipe_to_tree
 from pymc_coxmrf.study.preprocessing import Preprocessing
-from pymc_coxmrf.study.recipe import Recipe
 from tests.study.test_outcomes import prepare
 
 
@@ -76,8 +76,8 @@ def test_round_trip_through_a_file(table, tmp_path, options):
     table["arm"] = list("AAABBB")
     layers = {"rna": pd.DataFrame({"TGFβ/1": [1, 5, np.nan, 2, 8, 3], "flat": 1}, index=table.index)}
     cohort = prepare(table, layers=layers, **options)
-    cohort.recipe.to_tree().to_netcdf(tmp_path / "recipe.nc", engine="h5netcdf")
-    loaded = Recipe.from_tree(xr.load_datatree(tmp_path / "recipe.nc", engine="h5netcdf"))
+    recipe_to_tree(cohort.recipe).to_netcdf(tmp_path / "recipe.nc", engine="h5netcdf")
+    loaded = recipe_from_tree(xr.load_datatree(tmp_path / "recipe.nc", engine="h5netcdf"))
     for name, value in vars(cohort.recipe).items():
         if isinstance(value, pd.DataFrame):
             pd.testing.assert_frame_equal(getattr(loaded, name), value, check_exact=True)

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pymc_coxmrf as cm
-from pymc_coxmrf.study.recipe import Recipe
+from pymc_coxmrf.results.saved_recipe import recipe_from_tree, recipe_to_tree
 
 ROWS = {"entry": "start", "time": "stop", "event": "event", "patient": "who", "mandatory": "dose"}
 
@@ -86,7 +86,7 @@ def test_periods_split_the_rows_and_give_each_its_own_term(table):
     assert_array_equal(np.flatnonzero(study.event), [1, 4, 5])
     z = ((table["TP53"] - 1) / table["TP53"].std()).to_numpy()[study.subject]
     assert_allclose(study.covariates, np.column_stack([z * (study.time <= 3), z * (study.time > 3)]))
-    assert Recipe.from_tree(study.recipe.to_tree()).covariates.equals(study.recipe.covariates)
+    assert recipe_from_tree(recipe_to_tree(study.recipe)).covariates.equals(study.recipe.covariates)
 
 
 def test_a_third_status_must_be_explained(table):

@@ -37,7 +37,7 @@ def test_unruly_features_become_normal_scores(kind):
     assert np.corrcoef(study.features[:, 0], exact)[0, 1] > 0.98
     assert abs(study.features).max() < 3.2
     assert study.recipe.features.loc["x", "unit"] == "per normal score"
-    assert any("Tamed 1" in line and "'x'" in line for line in study.account)
+    assert any("Converted 1" in line and "'x'" in line for line in study.account)
 
 
 def test_the_recipe_states_the_transform_for_new_patients():
@@ -67,7 +67,7 @@ def test_indicators_and_copy_numbers_keep_their_units():
     }
     terms = study_of(columns).recipe.features
     assert_array_equal(terms["gap"], [1, 2, 1, np.nan, 1, np.nan])
-    assert terms["unit"].tolist() == ["per unit"] * 2 + ["against I"] + ["per unit"] * 3
+    assert terms["unit"].tolist() == ["1 against 0", "per unit", "against I"] + ["per unit"] * 3
 
 
 def test_a_gene_that_three_patients_express_becomes_an_indicator():
