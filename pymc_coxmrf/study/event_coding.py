@@ -19,10 +19,11 @@ NEUTRAL_WORDS = frozenset({"1", "yes", "y", "0", "no", "n"})
 # In a column with such a name, less its punctuation, 1 or "yes" may well mean that there was no event.
 REVERSED_NAME = re.compile(
     r"(?<!li)cens|cnsr|alive|living|surviv(ed|or|es)|free|noevent|^(?!.*(status|event|death|dead|died)).*surviv"
+    r"|^(no|not|non|without)(event|death|dead|relaps|recur|prog|metast|fail)|^(ned$|lost|ltfu)"
 )
 UNKNOWN = re.compile(
-    r"\W*(unk|unknown|uncertain|missing|nd|n\.d|u|(not|un).?(known|reported|available|specified|stated"
-    r"|recorded|evaluated|determined|assessed|applicable)|indeterminate|no data|)\W*|-?99+|-9"
+    r"(\W*(unk|uncertain|missing|nd|n\.d|u|(not|un).?(known|reported|available|specified|stated|recorded"
+    r"|evaluated|determined|assessed|applicable)|indeterminate|no data)\b){0,2}( status)?\W*|-?99+|-9"
 )
 # Ways to leave a study, after which the event can still happen.
 LEAVING = re.compile(r".*\b(alive|living|cens\w*|lost|ltfu|withdr\w+|transferred|[ei]migrated|no event)\b.*")

@@ -1,6 +1,7 @@
 """Columns that give the outcome away, known by their names or by their values."""
 
 import re
+from math import factorial
 
 import numpy as np
 import pandas as pd
@@ -14,16 +15,21 @@ _OUTCOME_WORDS = (
     r"os|pfs|dfs|dss|rfs|dmfs|drfs|bcss|pfi|dfi|surv|survival|event|(?<!cell )death|dead|died|deceased|alive"
     r"|vital|cens|censor|censored|censoring|censorship|cnsr|relapsed?|recurrence|recurred|progression"
     r"|progressed|follow ?up|last ?(communication ?)?contact|last ?seen|outcome|time|fu|futime|fustat"
-    r"|(disease|metastasis|tumou?r) ?free"
+    r"|(disease|metastasis|tumou?r) ?free|idfs|lrfs|drfi|rfi"
+    r"|mortality|recur|expired|fup|last ?visit|survival\d+"
 )
 _FILLERS = (
     r"status|stat|days?|weeks?|months?|years?|yrs?|mos|to|of|is|has|last|known|overall|total|free|specific"
-    r"|disease|distant|local|date|cause|indicator|ind|flag|in|from|patient"
+    r"|disease|distant|local|date|cause|indicator|ind|flag|in|from|patient|ageat|tt"
 )
 # Matched against a name's words, so that the genes OS9 and TIMELESS pass. EFS and TTP alone are genes too.
 AMONG_WORDS = re.compile(
-    rf"\b({_OUTCOME_WORDS})\b|\b(efs|mfs|css|ttp|ttr|tte) ?(months|days|years|status|time|event)\b"
-    r"|^[te] (tdm|efs|mfs)$|^(status|days|weeks|months|years)$|neoplasm ?cancer ?status"
+    rf"\b({_OUTCOME_WORDS})\b|\b(efs|mfs|css|bcr|ttp|ttr|tte) ?(months|days|years|status|time|event)\b"
+    r"|^[te] (tdm|efs|mfs)$|^(status|days|weeks|months|years|living|tumou?r ?status)$"
+    r"|neoplasm ?cancer ?status"
+    # As CDISC, NHANES and R's data sets abbreviate them.
+    r"|^(aval|evntdesc|dth(dt|dtc|fl)|lstalvdt|mortstat|permth \w+"
+    r"|lenfol|fstat|censrec|(d|r|rec)time|time2\w+)$"
 )
 # Words that are run together count only if the whole name is made of them.
 RUN_TOGETHER = re.compile(rf"(?:{_FILLERS})*(?:{_OUTCOME_WORDS})(?:{_OUTCOME_WORDS}|{_FILLERS})*")
@@ -73,6 +79,11 @@ def outcome_copies(frame: pd.DataFrame, labels: pd.Index, outcome: Outcome) -> l
         rates = pd.Series(event).groupby(codes).transform("mean").to_numpy()
         if _copy_sign(rates.round(), event, STATUS_COPY, luck / 2 ** len(set(codes)), coarse=False):
             copies.append(name)
+        elif len(levels) <= MOST_LEVELS and (known := frame[name].notna().to_numpy()).any():
+            # Or at their mean time, which finds bands of follow-up and "good" or "poor" prognosis.
+            means = pd.Series(time).groupby(codes).transform("mean").to_numpy()
+            if _copy_sign(means[known], time[known], TIME_COPY, luck / factorial(len(levels))):
+                copies.append(name)
     return copies
 
 

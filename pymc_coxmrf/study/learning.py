@@ -163,7 +163,13 @@ def _filtered(
         if not passes.all():
             spared = keep[subject].sum() - passes.sum()
             account.append(
-                f"Filters kept {keep[subject].sum():,} of {len(own):,} features in {source_name(layer)}"
+                f"Filters kept {keep[subject].sum():,} of {len(own):,} features in {source_name(layer)} "
+                f"({_thresholds(steps)})"
                 + (f", {spared:,} of them only for being in the graph." if spared else ".")
             )
     return terms[keep]
+
+
+def _thresholds(steps: Preprocessing) -> str:
+    rules = {"non-zero in {} of patients": steps.prevalence, "{} of the variance": steps.variance_share}
+    return "; ".join(rule.format(f"{100 * share:g}%") for rule, share in rules.items() if share)

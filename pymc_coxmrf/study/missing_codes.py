@@ -11,8 +11,9 @@ from pymc_coxmrf.study.columns import numeric_blocks
 
 _NINES = [10**digits - less for digits in range(3, 11) for less in (1, 2, 3, 0.1, 0.01, 0.001)]
 _REPEATED = [int(digit * length) for digit in "678" for length in range(3, 9)]
+_INTEGER_LIMITS = [2**15 - 1, -(2**15), 2**31 - 1, -(2**31)]
 CODES = np.outer([1, -1], [9, 99, 99.9, 99.99, *_NINES, *_REPEATED]).ravel().round(3)
-CODES = np.append(CODES, [-98, -97, -88, -77, -66, -1])
+CODES = np.append(CODES, [-98, -97, -88, -77, -66, -8, -7, -1, *_INTEGER_LIMITS])
 # A code lies more than so many times the range of the other values beyond them.
 FAR = 2
 # −1 is a code among ages, but a loss among copy numbers.
@@ -71,8 +72,8 @@ def _stands_out(values: Floats, lone_counts: bool) -> Bools:
         # Two values alone, as in 0 and 9, are an indicator.
         if abs(code) < 99 and plain.min() == plain.max():
             continue
-        # Among fractions, −1 may be the log of a count of 0.
-        if code == -1 and (plain % 1).any():
+        # Among fractions, −1 or −8 may be the log of a count of 0.
+        if -9 < code < 0 and (plain % 1).any():
             continue
         least = 3 if abs(code) <= 9 else 1 if code < 0 or (lone_counts and code > 100) else 2
         if cells.sum() >= least and _is_far(code, plain.min(), plain.max()):

@@ -245,7 +245,7 @@ def test_methods_state_all_that_was_done_before_the_g_prior_model(text_of):
     methods = words(page, "#methods")
     for phrase in [
         "We dropped 2 patients",
-        "We tamed 1",
+        "We converted 1",
         "We merged 1",
         "We kept the 5 of 11",
         "used the outcome",

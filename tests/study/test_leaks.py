@@ -16,6 +16,8 @@ COPIES = {
     "whole years": lambda t: t.time // 12,
     "reciprocal": lambda t: 1 / t.time,
     "beyond the median": lambda t: t.time > t.time.median(),
+    "bands of time in words": lambda t: pd.cut(t.time, [0, 5, 12, 24, 999]).astype(str),
+    "prognosis in words": lambda t: np.where(t.time > 12, "good", np.where(t.event, "poor", None)),
     "time of the dead, else 0": lambda t: t.time * t.event,
     "time of the living": lambda t: t.time.where(t.event == 0),
     "known for the dead": lambda t: t.g1.where(t.event == 1),
@@ -52,6 +54,7 @@ def test_strong_markers_and_lucky_noise_are_kept(patients):
     [
         *("vitalstatus", "VITALSTATUS", "OSdays", "osmonths", "daystodeath", "daystolastfollowup", "isdead"),
         *("Disease Free (Months)", "overallsurvival", "Last Communication Contact", "pfs.time", "EFSdays"),
+        *("tumor_status", "30d_mortality", "ageatdeath", "time2event", "DTHFL", "rectime", "bcr_months"),
     ],
 )
 def test_names_of_outcomes_are_known_however_they_are_typed(name):

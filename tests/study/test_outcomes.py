@@ -47,7 +47,18 @@ def test_other_codings_must_be_explained(table, codes):
 
 @pytest.mark.parametrize(
     "name",
-    ["censored", "isCensored", "overall_survival", "OverallSurvival", "is_alive", "relapseFree", "CNSR"],
+    [
+        "censored",
+        "isCensored",
+        "overall_survival",
+        "OverallSurvival",
+        "is_alive",
+        "relapseFree",
+        "CNSR",
+        "no_relapse",
+        "not_dead",
+        "NED",
+    ],
 )
 def test_a_censoring_flag_is_not_taken_for_events(table, name):
     table = coded(table, 0, 1).rename(columns={"event": name})
@@ -132,6 +143,7 @@ def test_usual_names_of_the_event_need_no_explaining(table, name):
         (("Dead", "Alive", "Unknown"), None),
         (("Dead", "Alive", "Not Reported"), "Dead"),
         (("relapse", "well", "UNKNOWN"), "relapse"),
+        (("Dead", "Alive", "Missing/Unknown"), "Dead"),
         ((2, 1, 9), 2),
         ((1, 0, -99), 1),
         (("+", "-", "?"), "+"),

@@ -191,8 +191,8 @@ def test_prevalence_spares_the_graph(table):
     cohort = prepare(table, **options, graph=nx.Graph([("D", "A")]))
     assert names(cohort) == ["mut:A", "mut:B", "mut:D"]
     assert (
-        cohort.account[0]
-        == "Filters kept 3 of 4 features in layer 'mut', 1 of them only for being in the graph."
+        cohort.account[0] == "Filters kept 3 of 4 features in layer 'mut' (non-zero in 50% of patients), "
+        "1 of them only for being in the graph."
     )
     with pytest.raises(InputError, match="prevalence must be a share"):
         Preprocessing(prevalence=5)

@@ -87,14 +87,16 @@ def load_graph(
         raise InputError(f"min_score must be a number from 0 up, not {min_score!r}.")
 
     symbols = [] if ids is None else [read_ids(ids)]
-    graphs, organisms = [], []
+    graphs, organisms, names = [], [], []
     for item in sources:
         found = kegg.PATHWAY_ID.fullmatch(str(item))
         if found and not as_path(item).is_file():
             graphs.append(kegg.fetch_pathway(found["pathway"], found["organism"]))
             organisms.append(found["organism"])
+            names.append(f"KEGG's {found['pathway']}")
         else:
             graphs.append(_read_file(Path(item)))
+            names.append(repr(Path(item).name))
     symbols = symbols or [kegg.fetch_symbols(organism) for organism in dict.fromkeys(organisms)]
 
     graph = merge_graphs(graphs)
@@ -102,7 +104,9 @@ def load_graph(
         graph = translate(graph, pd.concat(symbols, ignore_index=True))
     if min_score is not None:
         graph = strong_edges(graph, min_score)
-    return replace(graph, notes=tuple(dict.fromkeys(graph.notes)))
+    return replace(
+        graph, notes=tuple(dict.fromkeys([f"Read the graph from {', '.join(names)}.", *graph.notes]))
+    )
 
 
 def _read_file(path: Path) -> EdgeTable:

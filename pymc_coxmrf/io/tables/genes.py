@@ -18,6 +18,7 @@ ANNOTATION = re.compile(
 READ_TALLY = re.compile(
     r"n(unmapped|multimapping|nofeature|ambiguous)|unassigned(unmapped|ambiguity|nofeatures|multimapping)"
     r"|x?(nofeature|ambiguous|toolowaqual|notaligned|alignmentnotunique)|(grand)?total(reads|counts?)?"
+    r"|sum|lib(rary)?size"
 )
 # A spreadsheet turns both MARC1 and MARCH1 into 1-Mar, Mar-01, 2024-03-01 or 45352.
 DATE = r"\d.*|[^\W\d]{3,5}[-./ ]+\d+"

@@ -7,6 +7,9 @@ from pymc_coxmrf.io.graphs.edges import EdgeTable
 from pymc_coxmrf.io.graphs.names import among, identifier_share
 from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.study.graph.pairing import feature_genes
+from pymc_coxmrf.study.suffixes import SEPARATORS
+
+MOST_SUFFIXES = 5
 
 
 def explain_no_match(
@@ -27,12 +30,21 @@ def explain_no_match(
             "One side seems to use gene IDs and the other symbols. Give read_graph a table that translates "
             "them with ids= (--ids on the command line)."
         )
+    elif suffixes := _suffixes_after_genes(labels, nodes):
+        cause = (
+            f"If the names end in their layer, pass suffixes={suffixes} (--suffixes {' '.join(suffixes)})."
+        )
     else:
         cause = "Check that both name genes alike; ids= (--ids) translates between IDs and symbols."
     return (
         f"None of the graph's {counted(len(table.weights), 'edge')} joins two features. The nodes are "
         f"{listed(nodes)}; the features are {listed(features.index)}. {cause}"
     )
+
+
+def _suffixes_after_genes(labels: pd.Series, nodes: pd.Series) -> list[str]:
+    parts = labels.str.extract(rf"^(.+)[{SEPARATORS}]([^\W\d_]+)$").dropna()
+    return list(parts[1][among(parts[0], nodes)].value_counts().index[:MOST_SUFFIXES])
 
 
 def case_mismatches(table: EdgeTable, pairs: pd.DataFrame, features: pd.DataFrame) -> list[str]:

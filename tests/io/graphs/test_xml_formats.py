@@ -65,7 +65,8 @@ def pairs(graph):
 def test_kgml_complexes_and_compounds(write, entries, relations, expected, left_out):
     graph = read_graph(write("map.xml", kgml(*entries, relations=relations)))
     assert pairs(graph) == expected
-    notes = graph.graph["reading_notes"]
+    source, _, notes = graph.graph["reading_notes"].partition("\n")
+    assert source.startswith("Read the graph from '")
     assert notes.startswith(f"Left out {left_out} of the 5 relations") if left_out else not notes
 
 

@@ -11,6 +11,7 @@ from scipy import sparse
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs.reading import load_graph
 from pymc_coxmrf.study.graph.matching import in_graph, match_graph
+from pymc_coxmrf.study.preparing import prepare
 from tests.io.graphs.samples import KGML, columns, in_groups, match
 
 ABC = columns("A", "B", "C")
@@ -70,6 +71,12 @@ def test_averaging_keeps_the_quadratic_form(values, included):
 @pytest.mark.parametrize("graph", [None, nx.Graph(), nx.empty_graph(["A", "Z"]), np.zeros((2, 2))])
 def test_empty_graphs_stay_empty(graph):
     assert match(graph, columns(expr="A", mut="A"))[0] == {}
+
+
+def test_suffixes_that_hide_the_genes_are_named(cohort):
+    table = cohort.rename(columns={"g0": "A_rna", "g1": "B_rna", "g2": "A_mut", "g3": "is_female"})
+    with pytest.raises(InputError, match=r"suffixes=\['rna', 'mut'\] \(--suffixes rna mut\)"):
+        prepare(table, time="time", event="event", graph=nx.Graph([("A", "B")]))
 
 
 @pytest.mark.parametrize(
