@@ -1,4 +1,4 @@
-"""Counts, lists and names as they appear in messages."""
+"""Counts, lists and names as they appear in messages, and as they are compared."""
 
 import re
 import sys
@@ -30,6 +30,12 @@ def printable(text: str) -> str:
     if not encoding.lower().startswith("utf"):
         text = text.translate(PLAIN_SIGNS)
     return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def plain_name(name: object) -> str:
+    """In lower case, without spaces or punctuation."""
+    text = str(name).lower()
+    return text if text.isalnum() else re.sub(r"[\W_]", "", text)
 
 
 def source_name(layer: str) -> str:

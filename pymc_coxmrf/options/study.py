@@ -14,7 +14,7 @@ type Names = str | Iterable[str]
 type EventValue = str | float | bool | Collection[str | float] | None
 type Intervals = int | Sequence[float] | Floats | None
 type Layers = Mapping[str, Table] | None
-type Steps = Preprocessing | Mapping[str, Preprocessing] | None
+type Preprocessings = Preprocessing | Mapping[str, Preprocessing] | None
 
 
 class StudyOptions(TypedDict, total=False):
@@ -64,7 +64,7 @@ class StudyOptions(TypedDict, total=False):
         Option("The times that divide those periods.", COLUMNS | {"metavar": "TIME", "type": float}),
     ]
     intervals: Annotated[Intervals, Option("A coarser time grid than one cut at each event time.", COUNT)]
-    preprocessing: Annotated[Steps, Option("A `Preprocessing`, or one for each layer by name.")]
+    preprocessing: Annotated[Preprocessings, Option("A `Preprocessing`, or one for each layer by name.")]
     tame: Annotated[bool, Option("Turn skewed features into normal scores (default).", SWITCH, default=True)]
     merge_copies: Annotated[bool, Option("Count identical features once (default).", SWITCH, default=True)]
     distinct_patients: Annotated[

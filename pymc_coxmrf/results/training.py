@@ -40,6 +40,7 @@ def rebuild_posterior(
 ) -> Posterior:
     facts = answers.get("training")
     if facts is None:
+        # Format 1 records a screen in its account alone.
         screened = any("largest t statistics" in note for note in context.account)
         facts = {"screened": screened or context.has_offset, "offset": 0.0, "known_offset": 0.0}
     if facts["screened"]:

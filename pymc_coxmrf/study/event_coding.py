@@ -10,7 +10,7 @@ import pandas as pd
 from pymc_coxmrf._typing import Bools, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.cells import as_label, as_labels
-from pymc_coxmrf.io.wording import listed
+from pymc_coxmrf.io.wording import listed, plain_name
 from pymc_coxmrf.options.study import EventValue
 
 EVENT_WORDS = frozenset({"1", "yes", "y", "dead", "deceased", "died", "death", "event"})
@@ -49,8 +49,7 @@ class EventCoding:
         if rivals and (not named or named & rivals):
             raise InputError("competing needs an event_value= (--event-value) that is not among its values.")
         if event_value is None:
-            name = re.sub(r"[\W_]", "", str(column.name).lower())
-            if REVERSED_NAME.search(name) and NEUTRAL_WORDS.issuperset(present):
+            if REVERSED_NAME.search(plain_name(column.name)) and NEUTRAL_WORDS.issuperset(present):
                 raise InputError(
                     f"By its name, column {column.name!r} may mark the patients who had no event; "
                     f"it has {values_of(column)}. {HOW_TO_SAY}"

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError, check_counts
@@ -91,9 +92,14 @@ def check_intervals(intervals: Intervals) -> None:
     if intervals is None or isinstance(intervals, int | np.integer):
         check_counts(intervals=intervals)
     else:
-        cuts = np.asarray(intervals, dtype=float)
-        if cuts.ndim != 1 or not len(cuts) or not np.isfinite(cuts).all() or (np.diff([0, *cuts]) <= 0).any():
-            raise InputError("Cut points given as intervals must be positive and increasing.")
+        checked_cuts(intervals if np.ndim(intervals) == 1 else [], "intervals, unless a whole number,")
+
+
+def checked_cuts(times: object, option: str) -> Floats:
+    cuts = pd.to_numeric(pd.Series(times), errors="coerce").to_numpy(float)
+    if not len(cuts) or not np.isfinite(cuts).all() or (np.diff(cuts, prepend=0) <= 0).any():
+        raise InputError(f"{option} must be cut points in time that are positive and increasing.")
+    return np.asarray(cuts)
 
 
 def _cuts(events: Floats, end: float, intervals: Intervals) -> Floats:

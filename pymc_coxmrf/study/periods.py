@@ -8,6 +8,7 @@ import pandas as pd
 from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.options.study import StudyOptions
+from pymc_coxmrf.study.grid import checked_cuts
 from pymc_coxmrf.study.outcome import Outcome
 from pymc_coxmrf.study.roles import full_name
 
@@ -19,10 +20,7 @@ def with_periods(covariates: pd.DataFrame, options: StudyOptions) -> pd.DataFram
         raise InputError("varying and periods go together, as in varying=['grade'], periods=[12, 36].")
     if given is None:
         return covariates
-    cuts = pd.to_numeric(pd.Series(given), errors="coerce").to_numpy(float)
-    if not len(cuts) or not np.isfinite(cuts).all() or (np.diff(cuts, prepend=0) <= 0).any():
-        raise InputError("periods must be cut points in time that are positive and increasing.")
-    parts = []
+    cuts, parts = checked_cuts(given, "periods"), []
     for position, (layer, label) in enumerate(zip(covariates["layer"], covariates["label"], strict=True)):
         term = covariates.iloc[[position]]
         parts += (

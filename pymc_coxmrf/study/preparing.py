@@ -11,7 +11,7 @@ from pymc_coxmrf.io.tables.identifiers import check_unique
 from pymc_coxmrf.io.tables.reading import Table
 from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.options.declaring import takes_options
-from pymc_coxmrf.options.study import Steps, StudyOptions
+from pymc_coxmrf.options.study import Preprocessings, StudyOptions
 from pymc_coxmrf.study.columns import find_levels
 from pymc_coxmrf.study.follow_up import FollowUp
 from pymc_coxmrf.study.graph.from_features import learn_graph
@@ -121,7 +121,7 @@ def _learn_recipe(
     )
 
 
-def _steps_by_layer(preprocessing: Steps, layers: list[str]) -> Mapping[str, Preprocessing]:
+def _steps_by_layer(preprocessing: Preprocessings, layers: list[str]) -> Mapping[str, Preprocessing]:
     if preprocessing is None:
         return {}
     if isinstance(preprocessing, Preprocessing):

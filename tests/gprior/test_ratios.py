@@ -23,7 +23,7 @@ def problem():
     frame = cohort([0.8, 0, 0.3], PATIENTS).eval("x1 = x0 + 0.5 * x1")
     model = cm.build_gprior(frame, **OUTCOME, graph=PATH, priors=cm.GPriors(c=C, a=[-1, -2, -1], b=0.5))
     study, logp = model["outcome"].owner.op.study, model.compile_logp(mode="FAST_COMPILE")
-    step = cm.GPriorStep(model=model)
+    step = cm.GPriorStep(model=model, rng=1)
     step.step(model.initial_point(1))
 
     def new_chain():

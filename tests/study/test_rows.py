@@ -68,6 +68,8 @@ def test_a_row_without_a_mandatory_value_is_dropped_alone(rows):
         ({}, {"entry": None}, "Duplicate patient IDs.*entry= and patient="),
         ({}, {"varying": "dose"}, "go together"),
         ({}, {"varying": "dose", "periods": [3, 2]}, "positive and increasing"),
+        ({}, {"intervals": [1, "a year"]}, "positive and increasing"),
+        ({}, {"intervals": 2.5}, "unless a whole number"),
         ({}, {"varying": "dose", "periods": 1}, "up to 1 has no events"),
         ({}, {"varying": "dose", "periods": 5}, "'dose, after 5' cannot be estimated"),
     ],

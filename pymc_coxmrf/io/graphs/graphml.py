@@ -10,8 +10,9 @@ import numpy as np
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs.conversion import edge_arrays, node_attributes
 from pymc_coxmrf.io.graphs.edges import EdgeTable, build_edges, expand_edges
-from pymc_coxmrf.io.graphs.names import NAME_SEPARATOR, node_names, plain_name
+from pymc_coxmrf.io.graphs.names import NAME_SEPARATOR, node_names
 from pymc_coxmrf.io.graphs.weights import WEIGHT_NAMES, on_one_scale
+from pymc_coxmrf.io.wording import plain_name
 
 # In order of preference, as written by igraph, Cytoscape, Gephi, yEd and KEGGtranslator.
 SYMBOLS = r"(gene|hgnc)?symbols?|genes?|genenames|members"

@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.io.graphs.names import among, identifier_share, plain_name, split_names
-from pymc_coxmrf.io.graphs.table_formats import read_cells
-from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.io.graphs.names import among, identifier_share, split_names
+from pymc_coxmrf.io.graphs.table_formats import read_text_frame
+from pymc_coxmrf.io.wording import counted, listed, plain_name
 
 type IdSource = str | PathLike[str] | pd.DataFrame | pd.Series | Mapping[str, str] | Mapping[int, str]
 # Identifiers and symbols, which belong together if they have the same index.
@@ -42,7 +42,7 @@ def read_ids(source: IdSource) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         rows, header = source.astype("str"), [str(column) for column in source.columns]
     elif isinstance(source, str | PathLike):
-        cells = read_cells(Path(source))
+        cells = read_text_frame(Path(source))
         # If the first row is a header, it becomes a pair that matches nothing.
         header = cells.columns.tolist()
         rows = pd.concat([pd.DataFrame([header], dtype="str"), cells.set_axis(range(len(header)), axis=1)])

@@ -12,8 +12,10 @@ import pandas as pd
 import pooch
 
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.caches import CACHES
 from pymc_coxmrf.io.graphs.edges import EdgeTable
 from pymc_coxmrf.io.graphs.xml_formats import parse_xml_graph
+from pymc_coxmrf.io.paths import as_path, is_writable
 from pymc_coxmrf.io.tables.files import read_text
 
 PATHWAY_ID = re.compile(r"(?:path:)?(?P<pathway>(?P<organism>[a-z]{2,4})\d{5})")
@@ -24,7 +26,7 @@ TERMS = (
 TIMEOUT_SECONDS = 60.0
 PAUSE_SECONDS = 0.35  # KEGG allows three requests a second.
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger("pymc_coxmrf")
 pooch.get_logger().addFilter(lambda record: "SHA256" not in record.msg)  # KEGG's files have no fixed hash.
 
 
@@ -49,9 +51,9 @@ def _parse_gene_list(text: str) -> pd.DataFrame:
 
 def _fetch[T](request: str, filename: str, parse: Callable[[str], T]) -> T:
     url = f"{(os.environ.get('COXMRF_KEGG_URL') or 'https://rest.kegg.jp').rstrip('/')}/{request}"
-    file = Path(os.environ.get("COXMRF_CACHE") or "~/.cache/pymc_coxmrf", "kegg", filename).expanduser()
+    file = as_path(os.environ.get("COXMRF_CACHE") or CACHES["COXMRF_CACHE"]) / "kegg" / filename
     if not file.is_file():
-        logger.info(TERMS)
+        log.info(TERMS)
         time.sleep(PAUSE_SECONDS)
         download = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
         try:
@@ -69,7 +71,7 @@ def _fetch[T](request: str, filename: str, parse: Callable[[str], T]) -> T:
 
 
 def _writable(folder: Path) -> Path:
-    if os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK | os.X_OK):
+    if is_writable(folder):
         return folder
-    logger.warning("The download is not cached. Set COXMRF_CACHE to a writable folder.")
+    log.warning("The download is not cached. Set COXMRF_CACHE to a writable folder.")
     return Path(mkdtemp())

@@ -19,11 +19,10 @@ from pymc_coxmrf.io.graphs.edges import (
     node_table,
     pairs_within,
 )
-from pymc_coxmrf.io.graphs.names import plain_name
 from pymc_coxmrf.io.graphs.table_formats import end_columns, named_edges
 from pymc_coxmrf.io.tables.cells import PADDING, are_numbers
 from pymc_coxmrf.io.tables.files import read_text
-from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.io.wording import counted, listed, plain_name
 
 LARGE_SET = 500
 MANY_PAIRS = 1_000_000

@@ -1,6 +1,5 @@
 """The names of nodes: how they are spelt, compared and stored."""
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -28,11 +27,6 @@ def gene_keys(names: pd.Series) -> pd.Series:
         .str.replace(r"^(?:\d+\.)?(ENS[A-Z]*\d+)(?:\.\d+)?$", r"\1", regex=True)
         .str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     )
-
-
-def plain_name(column: str) -> str:
-    """A column's or attribute's name in lower case without punctuation."""
-    return re.sub(r"[\W_]", "", column.lower())
 
 
 def node_names(names: Iterable[object]) -> pd.Index:

@@ -16,7 +16,7 @@ from pymc_coxmrf.io.graphs.conversion import to_networkx
 from pymc_coxmrf.io.graphs.edges import EdgeTable, merge_graphs
 from pymc_coxmrf.io.graphs.id_tables import IdSource, read_ids
 from pymc_coxmrf.io.graphs.line_formats import EXTENDED_SIF, parse_extended_sif, parse_gmt, parse_sif
-from pymc_coxmrf.io.graphs.table_formats import parse_table, read_cells
+from pymc_coxmrf.io.graphs.table_formats import parse_table, read_text_frame
 from pymc_coxmrf.io.graphs.translation import translate
 from pymc_coxmrf.io.graphs.weights import strong_edges
 from pymc_coxmrf.io.graphs.xml_formats import parse_xml_graph
@@ -123,7 +123,7 @@ def _read_file(path: Path) -> EdgeTable:
         parse = parse_xml_graph
     elif EXTENDED_SIF.search(text, endpos=10_000):
         parse = parse_extended_sif
-    content = text if parse else read_cells(path)
+    content = text if parse else read_text_frame(path)
     try:
         return parse(content) if parse else parse_table(content, path)
     except InputError as error:

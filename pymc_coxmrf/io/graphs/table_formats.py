@@ -11,11 +11,10 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs import databases
 from pymc_coxmrf.io.graphs.conversion import from_labelled_matrix
 from pymc_coxmrf.io.graphs.edges import EdgeTable, build_edges, check_edge_count, node_table
-from pymc_coxmrf.io.graphs.names import plain_name
 from pymc_coxmrf.io.graphs.weights import WEIGHT_NAMES, on_one_scale
 from pymc_coxmrf.io.tables.cells import are_numbers, parse_cells
 from pymc_coxmrf.io.tables.files import read_frame
-from pymc_coxmrf.io.wording import counted, listed
+from pymc_coxmrf.io.wording import counted, listed, plain_name
 
 # Headers are compared in lower case without punctuation. Symbols come before the identifiers beside them.
 END_COLUMNS = [
@@ -39,7 +38,7 @@ END_COLUMNS = [
 ]
 
 
-def read_cells(path: Path) -> pd.DataFrame:
+def read_text_frame(path: Path) -> pd.DataFrame:
     """The file's cells as text, with its first row as the column names whether or not it is a header."""
     try:
         return read_frame(path, as_text=True)

@@ -5,8 +5,7 @@ from dataclasses import replace
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.graphs.edges import EdgeTable
-from pymc_coxmrf.io.graphs.names import plain_name
-from pymc_coxmrf.io.wording import counted
+from pymc_coxmrf.io.wording import counted, plain_name
 
 # In order of preference. Cytoscape calls STRING's combined score stringdb::score.
 STRING_SCORES = ("combinedscore", "stringdbscore")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.io.tables.cells import are_numbers, as_label, as_labels
-from pymc_coxmrf.io.wording import listed
+from pymc_coxmrf.io.wording import listed, plain_name
 
 _PERSON = r"(bcr|tcga)?(patient|subject|participant|person|individual|donor)"
 _SUFFIX = r"(id|identifier|barcode|no|nr|num|number|code|name)"
@@ -33,8 +33,7 @@ MIN_DISTINCT_SHARE = 0.8
 
 def is_named(pattern: re.Pattern[str], name: object) -> bool:
     """Whether the name fits, ignoring case, spaces and punctuation."""
-    text = str(name).lower()
-    return bool(pattern.fullmatch(text if text.isalnum() else re.sub(r"[\W_]", "", text)))
+    return bool(pattern.fullmatch(plain_name(name)))
 
 
 def find_column(frame: pd.DataFrame, *patterns: re.Pattern[str]) -> pd.Series | None:

@@ -5,6 +5,7 @@ import os
 import random
 import re
 import resource
+import sys
 import time
 from contextlib import suppress
 
@@ -20,7 +21,8 @@ from tests.io.tables.test_long_tables import LONG, MAF
 from tests.study.test_samples import OMICS, SAMPLES
 
 ROUNDS = int(os.environ.get("COXMRF_FUZZ_ROUNDS", 40))
-MOST_SECONDS, MOST_KILOBYTES = 3, 2**18
+# macOS counts peak memory in bytes, and Linux in kilobytes.
+MOST_SECONDS, MOST_GROWTH = 3, 2**28 if sys.platform == "darwin" else 2**18
 TEXTS = {
     "tables": list(SAVED_AS.values()),
     "series": [SERIES],
@@ -62,7 +64,7 @@ def read_in_every_way(path):
     with suppress(cm.InputError):
         found, layers = join_layers(PATIENTS, {"layer": path}, [])
         assert all(len(layer) == found.sum() for layer in layers.values())
-    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - peak < MOST_KILOBYTES
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - peak < MOST_GROWTH
     assert time.process_time() - start < MOST_SECONDS
 
 
