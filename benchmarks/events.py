@@ -13,6 +13,7 @@ import time
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 from sksurv.nonparametric import cumulative_incidence_competing_risks
 from SurvSet.data import SurvLoader
 
@@ -21,6 +22,8 @@ import pymc_coxmrf as cm
 ROWS = {"entry": "start", "time": "stop", "event": "event", "patient": "id"}
 CAUSES = {"time": "time", "event": "event", "event_value": 1, "competing": [2]}
 QUICK = {"chains": 2, "cores": 1, "tune": 150, "draws": 300, "progressbar": False}
+# Causes × the first genes.
+EFFECTS = np.array([[0.7, -0.5, 0], [0, 0.5, 0.6]])
 COXPH = """
 library(survival); d <- read.csv(file("stdin"))
 m <- coxph(Surv(start, stop, event) ~ ., d); write.csv(coef(summary(m))[, c(1, 3)], stdout())
@@ -76,22 +79,22 @@ def immortal(cohorts=20):
         print(f"{name}: mean HR {np.exp(np.log(ratio).mean()):.3f}; {covered} of {cohorts} intervals hold 1")
 
 
-def log_hazards(genes):
-    return np.array([0.7 * genes["g0"] - 0.5 * genes["g1"], 0.5 * genes["g1"] + 0.6 * genes["g2"]])
+def log_hazards(genes, effects):
+    return effects @ genes.filter(regex="^g").to_numpy().T[: effects.shape[1]]
 
 
-def two_causes(rng, n, features=20):
+def two_causes(rng, n, features=20, effects=EFFECTS):
     """The cumulative baseline hazards are (t / 5)^1.5 and t / 8."""
     genes = pd.DataFrame(rng.normal(size=(n, features))).add_prefix("g")
-    first, second = rng.exponential(np.exp(-log_hazards(genes)))
+    first, second = rng.exponential(np.exp(-log_hazards(genes, effects)))
     times = np.array([rng.uniform(1, 12, n), 5 * first ** (1 / 1.5), 8 * second])
     return genes.assign(time=times.min(axis=0), event=times.argmin(axis=0))
 
 
-def true_incidence(genes, times):
+def true_incidence(genes, times, effects):
     """Causes × patients × times."""
     edges = np.linspace(0, max(times), 4001)
-    middles, rates = (edges[1:] + edges[:-1]) / 2, np.exp(log_hazards(genes))[:, :, None]
+    middles, rates = (edges[1:] + edges[:-1]) / 2, np.exp(log_hazards(genes, effects))[:, :, None]
     left = np.exp(-rates[0] * (middles / 5) ** 1.5 - rates[1] * middles / 8)
     rises = np.diff([(edges / 5) ** 1.5, edges / 8])[:, None]
     return (left * rates * rises).cumsum(axis=2)[:, :, np.searchsorted(middles, times) - 1]
@@ -124,13 +127,18 @@ def mgus():
 
 def coverage(cohorts=40):
     times = [1, 3, 6]
-    models = {"mandatory": {"mandatory": ["g0", "g1", "g2"], "features": []}, "selected among 20": {}}
-    for name, options in models.items():
+    prior = cm.build_model(two_causes(np.random.default_rng(0), 300), **CAUSES)["beta"]
+    models = {
+        "mandatory": ({"mandatory": ["g0", "g1", "g2"], "features": []}, [EFFECTS] * cohorts),
+        "selected among 20": ({}, [EFFECTS] * cohorts),
+        "effects from the prior": ({}, pm.draw(prior, 2 * cohorts, random_seed=0).reshape(cohorts, 2, -1)),
+    }
+    for name, (options, truths) in models.items():
         held = []
-        for seed in range(cohorts):
-            table = two_causes(np.random.default_rng(seed), 325)
+        for seed, effects in enumerate(truths):
+            table = two_causes(np.random.default_rng(seed), 325, effects=effects)
             fit = cm.fit(table[:300], **CAUSES, **options, **QUICK, random_seed=seed)
-            prediction, truth = fit.predict(table[300:]), true_incidence(table[300:], times)
+            prediction, truth = fit.predict(table[300:]), true_incidence(table[300:], times, effects)
             bands = np.array([prediction.cumulative_incidence_band(times, cause=cause) for cause in (1, 2)])
             held.append(((bands[:, 0] <= truth) & (truth <= bands[:, 1])).mean())
         error = np.std(held) / np.sqrt(cohorts)

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pymc_coxmrf._typing import Floats, Ints
-from pymc_coxmrf.findings.partial_likelihood import fit_cox
+from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood, fit_cox
 from pymc_coxmrf.findings.risk_sets import RiskSets
+from pymc_coxmrf.findings.submodel import expected_events, fit_submodel, heavily_tied
 from pymc_coxmrf.study.outcome import Outcome
 
 # Keeps the hazard ratio of a group without events finite, and moves a well-determined one by under 1%.
@@ -26,6 +27,15 @@ class ClinicalModel:
         self._rows_of_patients = membership(outcome.subject)
         self._first_rows = np.unique(outcome.subject, return_index=True)[1]
         self.strata = outcome.stratum[self._first_rows]
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """The martingale residuals. Under heavy ties Efron's would keep some of the covariates' effects."""
+        if not heavily_tied(self.risk_sets):
+            return self.likelihood.residuals
+        beta = fit_submodel(self.risk_sets, self.covariates, self.offset, self.ridge).coefficients
+        predictor = self.covariates @ beta + self.offset
+        return self.outcome.event - expected_events(PartialLikelihood(self.risk_sets, predictor[:, None]))
 
     def ridge_with(self, columns: Floats) -> Floats:
         """For the covariates followed by these columns."""

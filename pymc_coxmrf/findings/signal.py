@@ -62,7 +62,7 @@ def _permuted_residuals(
     clinical: ClinicalModel, count: int, observed: bool, rng: np.random.Generator
 ) -> Floats:
     """Patients × permutations, each again free of the covariates. The first may be the `observed` order."""
-    residuals, strata = clinical.total_by_patient(clinical.likelihood.residuals), clinical.strata
+    residuals, strata = clinical.total_by_patient(clinical.residuals), clinical.strata
     risk = clinical.at_entry(clinical.likelihood.predictor)
     sizes = np.bincount(strata)[strata]
     place = (pd.Series(risk).groupby(strata).rank().to_numpy() - 0.5) / sizes

@@ -32,6 +32,19 @@ def test_a_signal_is_found_in_its_own_layer(kind):
     assert p_values["second"] > 0.05
 
 
+@pytest.mark.parametrize("known", ["offset", "covariate"])
+def test_heavy_ties_leave_nothing_of_a_strong_effect_for_its_correlates(known):
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(60):
+        z = rng.normal(size=(400, 1))
+        features = standardised((z if known == "offset" else z**2) + rng.normal(size=(400, 20)))
+        death = np.ceil(rng.exponential(1.5 * np.exp(-1.2 * z[:, 0])))
+        outcome = Outcome.of(np.minimum(death, 5), death <= 5)
+        given = (z[:, :0], 1.2 * z[:, 0]) if known == "offset" else (standardised(z),)
+        p_values.append(signal_tests(ClinicalModel(outcome, *given), features, {"all": np.arange(20)})["all"])
+    assert np.mean(np.array(p_values) <= 0.05) <= 0.12
+
+
 def treated_in_time(rng, effect, patients=200):
     """Start–stop rows. The features bring treatment sooner, and otherwise have nothing to do with death."""
     programme = rng.normal(size=patients)
