@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.evaluation.metrics import Forecast, calibration_slope, slope_at
-from pymc_coxmrf.evaluation.references import KAPLAN_MEIER
+from pymc_coxmrf.findings.clinical import centre_within
 from pymc_coxmrf.findings.kaplan_meier import log_rank
 from pymc_coxmrf.io.wording import listed
 from pymc_coxmrf.study.outcome import Outcome
@@ -43,18 +43,18 @@ class HeldOut:
         """
         rows = {}
         for name, own in self.predictions.groupby("model", sort=False):
-            repeats = 1.0
+            repeats, split = 1.0, np.zeros(len(own), np.int64)
             if "split" in own.index.names:
                 repeats = len(own) / len(own.index.unique("patient"))
+                split = own.groupby("split").ngroup().to_numpy()
                 own = own.assign(stratum=own.groupby(["split", "stratum"]).ngroup())
             log_hazard = np.log(-np.log(own["survival"].clip(1e-300, 1 - 1e-12))).fillna(own["risk"])
             if self.proportional or own["survival"].hasnans:
                 slope, error = calibration_slope(outcome_of(own), log_hazard.to_numpy())
-            elif name == KAPLAN_MEIER:
-                # Its predictions differ between splits, but not between patients.
-                continue
             else:
-                slope, error = slope_at(outcome_of(own), own["survival"].to_numpy(), self.horizon)
+                # A training set with more events leaves its test set fewer, so splits are not compared.
+                odds = centre_within(split, -special.logit(own["survival"].clip(1e-12, 1 - 1e-12).to_numpy()))
+                slope, error = slope_at(outcome_of(own), odds, self.horizon)
             rows[name] = slope + stats.norm.ppf([0.5, 0.025, 0.975]) * error * np.sqrt(
                 repeats * self._INFLATION
             )

@@ -83,10 +83,9 @@ def calibration_slope(test: Outcome, log_hazard: Floats) -> tuple[float, float]:
     return (slope, np.sqrt(variance)) if 0 < variance * column.var() < 1e4 else (np.nan, np.nan)
 
 
-def slope_at(test: Outcome, survival: Floats, time: float) -> tuple[float, float]:
+def slope_at(test: Outcome, odds: Floats, time: float) -> tuple[float, float]:
     """The logistic coefficient of the predicted log-odds of the event by this time, and its robust error."""
     cases, controls = (part[:, 0] * len(test) for part in _weights(test, np.array([time])))
-    odds = -special.logit(survival.clip(1e-12, 1 - 1e-12))
     if not (cases.any() and controls.any()) or odds.std() < 1e-9:
         return np.nan, np.nan
     columns, weights = np.column_stack([np.ones(len(odds)), odds - odds.mean()]), cases + controls

@@ -134,3 +134,9 @@ def test_a_signatures_causes_are_drawn_independently(fit):
     assert not fit.signature(2).named
     one, other = (cause.beta for cause in signature.predict(NEW[:1])._sides[0].causes)
     assert np.abs(np.corrcoef(one.T, other.T)[:2, 2:]).max() < 0.1
+
+
+def test_cross_validation_gives_a_slope_only_to_models_that_tell_patients_apart():
+    slopes = cm.evaluate(TABLE, **CAUSES, folds=3, **QUICK | {"draws": 50}).calibration_slope
+    assert list(slopes.index) == ["Cox-MRF"]
+    assert slopes.loc["Cox-MRF", "slope"] == pytest.approx(1, abs=0.2)
