@@ -151,7 +151,7 @@ def _transposed(frame: pd.DataFrame, keys: pd.Index, source: str, account: list[
     numbered = ids.find_column(frame.reset_index(drop=True), genes.GENE_NUMBER)
     if frame.index.has_duplicates:
         frame = frame.set_axis(genes.distinct_names(frame.index.to_series(), numbered).to_numpy())
-    frame = frame.loc[:, [not ids.is_named(genes.ANNOTATION, name) for name in frame.columns]]
+    frame = genes.without_annotations(frame)
     if unnamed := int(frame.index.isna().sum()):
         account.append(f"Dropped {counted(unnamed, 'row')} with no name from {source}.")
         frame = frame.loc[frame.index.notna()]

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
+from pymc_coxmrf.io.tables.cells import as_label, as_labels
 from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.study.columns import MAX_LEVELS, is_numeric
 from pymc_coxmrf.study.roles import full_name
@@ -28,8 +29,8 @@ def without_unassessed(
         column, levels = frame[label], known.get(full_name(layer, label), ())
         if len(values := column.dropna().unique()) > MAX_LEVELS:
             continue
-        if codes := _unassessed([*levels, *map(str, values)]).difference(levels):
-            coded = column.astype("str").isin(codes)
+        if codes := _unassessed([*levels, *map(as_label, values)]).difference(levels):
+            coded = as_labels(column).isin(codes)
             blanked[label], found, cells = column.mask(coded), found | codes, cells + coded.sum()
     if not blanked:
         return frame
@@ -45,7 +46,7 @@ def without_unassessed(
 
 def _unassessed(values: Collection[str]) -> set[str]:
     """X counts only beside steps of the same scale, since TX may be Texas and X a chromosome."""
-    staged = {value: found for value in values if (found := STAGED.fullmatch(value.strip().lower()))}
+    staged = {value: found for value in values if (found := STAGED.fullmatch(value.lower()))}
     scales = {found["scale"].lstrip("ycpa") for found in staged.values() if not found["unassessed"]}
     is_one_scale = len(staged) == len(set(values)) and bool(scales)
     return {value for value in values if IN_WORDS.fullmatch(value.lower())} | {

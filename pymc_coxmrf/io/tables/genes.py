@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pymc_coxmrf.io.tables.cells import as_labels
-from pymc_coxmrf.io.tables.identifiers import FEATURE_ID
+from pymc_coxmrf.io.tables.identifiers import FEATURE_ID, is_named
 
 GENE_SYMBOL = re.compile(r"(hugo|hgnc|gene)symbol")
 GENE_NUMBER = re.compile(r"(entrez|ensembl|ncbi)(gene)?(id)?|(gene|locus|hgnc)id")
@@ -22,6 +22,11 @@ READ_TALLY = re.compile(
 )
 # A spreadsheet turns both MARC1 and MARCH1 into 1-Mar, Mar-01, 2024-03-01 or 45352.
 DATE = r"\d.*|[^\W\d]{3,5}[-./ ]+\d+"
+
+
+def without_annotations(frame: pd.DataFrame) -> pd.DataFrame:
+    """Of a table with genes in rows, the columns that can be samples."""
+    return frame.loc[:, [not is_named(ANNOTATION, name) for name in frame.columns]]
 
 
 def distinct_names(names: pd.Series, numbers: pd.Series | None) -> pd.Series:

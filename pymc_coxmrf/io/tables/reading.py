@@ -15,11 +15,14 @@ from pymc_coxmrf.io.paths import as_path
 from pymc_coxmrf.io.tables import geo, limits, long_tables
 from pymc_coxmrf.io.tables.cells import as_label, tidy_column
 from pymc_coxmrf.io.tables.files import Cells, FilePath, read_cells
+from pymc_coxmrf.io.tables.genes import without_annotations
 from pymc_coxmrf.io.tables.identifiers import (
+    FEATURE_ID,
     check_unique,
     index_by_id,
     index_by_position,
     is_id_name,
+    is_named,
     is_row_numbers,
 )
 from pymc_coxmrf.io.wording import listed
@@ -94,15 +97,21 @@ def read_table(
         long_tables.mark_all_sequenced(frame, str(path))
     # Formats that say where their samples are have been indexed by them.
     features_in_rows &= is_row_numbers(frame.index)
-    if id_column is not None or features_in_rows:
-        frame = index_by_position(frame, 0 if id_column is None else frame.columns.tolist().index(id_column))
+    if id_column is not None:
+        frame = index_by_position(frame, frame.columns.tolist().index(id_column))
     else:
-        frame = index_by_id(frame)
+        frame = index_by_position(frame, _column_of_names(frame)) if features_in_rows else index_by_id(frame)
     frame = with_text_names(_with_columns(frame, str(path)), str(path))
     if not features_in_rows:
         return frame
     check_unique(frame.index, "feature names", str(path))
-    return tidy(frame.T)
+    return tidy(without_annotations(frame).T)
+
+
+def _column_of_names(frame: pd.DataFrame) -> int:
+    """The first, unless that holds measurements and another is named like 'gene'."""
+    named = (i for i, name in enumerate(frame.columns) if is_named(FEATURE_ID, name))
+    return next(named, 0) if frame.iloc[:, 0].dtype.kind in "fi" else 0
 
 
 def load(

@@ -81,3 +81,16 @@ def test_named_delimiter(write):
 def test_pipes_within_names_separate_nothing(write, delimiter):
     text = "gene|id|kind,A\nTP53|7157|coding,1.5\nMYC|4609|coding,2.5\n".replace(",", delimiter)
     assert read_table(write(text))["A"].to_dict() == {"TP53|7157|coding": 1.5, "MYC|4609|coding": 2.5}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hugo_Symbol,Entrez_Gene_Id,a,b\nTP53,7157,1.5,2\nMYC,4609,0.5,3\n",
+        "Name,Description,a,b\nTP53,tumour protein,1.5,2\nMYC,oncogene,0.5,3\n",
+        "a,b,gene\n1.5,2,TP53\n0.5,3,MYC\n",
+    ],
+)
+def test_only_samples_become_rows(write, text):
+    frame = read_table(write(text), features_in_rows=True)
+    assert frame.to_dict("index") == {"a": {"TP53": 1.5, "MYC": 0.5}, "b": {"TP53": 2, "MYC": 3}}
