@@ -8,7 +8,7 @@ import pandas as pd
 import pymc_coxmrf as cm
 from pymc_coxmrf.api import fitted_model
 from pymc_coxmrf.cli.flags import given_options
-from pymc_coxmrf.cli.model import model_options
+from pymc_coxmrf.cli.model import build, model_options
 from pymc_coxmrf.cli.output import claim_folder, write_frames
 from pymc_coxmrf.cli.report import FIGURES, write_report
 from pymc_coxmrf.cli.tables import given_table
@@ -49,9 +49,7 @@ def _add_to_report(arguments: Namespace, table: Any, options: dict[str, Any], re
         return "For a report with these scores, run coxmrf fit first, with the same options and --out."
     try:
         fit = load_fit(folder / "fit.nc")
-        fitted_model(
-            fit, (cm.build_gprior if arguments.model == "g-prior" else cm.build_model)(table, **options)
-        )
+        fitted_model(fit, build(arguments, table, options))
     except InputError as error:
         return f"The scores were not added to report.html. {error}"
     write_report(

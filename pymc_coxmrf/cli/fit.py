@@ -9,7 +9,7 @@ import pandas as pd
 
 import pymc_coxmrf as cm
 from pymc_coxmrf.cli.flags import given_options
-from pymc_coxmrf.cli.model import model_options
+from pymc_coxmrf.cli.model import build, model_options
 from pymc_coxmrf.cli.output import check_room, claim_folder, save_somewhere, write_frames
 from pymc_coxmrf.cli.prior_checks import CHECK_FILES, candidate_graphs, write_prior_checks
 from pymc_coxmrf.cli.report import FIGURES, write_report
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
     if arguments.resume and not saved.is_file():
         raise InputError(f"There is no {saved} to resume.")
     table, options = given_table(arguments), model_options(arguments)
-    model = (cm.build_gprior if arguments.model == "g-prior" else cm.build_model)(table, **options)
+    model = build(arguments, table, options)
     # A mistake in these must show before the sampling, not after it.
     study, size = read_structure(model).study, arguments.signature or ["10"]
     recipe = study.recipe

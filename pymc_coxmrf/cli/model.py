@@ -55,6 +55,10 @@ def model_options(arguments: Namespace) -> dict[str, Any]:
     return options | screening | {"preprocessing": _preprocessing(arguments), "priors": _priors(arguments)}
 
 
+def build(arguments: Namespace, table: Any, options: dict[str, Any]) -> Any:
+    return (cm.build_gprior if arguments.model == "g-prior" else cm.build_model)(table, **options)
+
+
 def _strength(text: str) -> float | str:
     try:
         return text if text == "learn" else float(text)

@@ -12,6 +12,7 @@ from pymc_coxmrf.evaluation.scores import Scores
 from pymc_coxmrf.findings.graph_evidence import own_log_bayes_factor, prior_without_graph
 from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.findings.signal import ALL
+from pymc_coxmrf.mrf.own_edges import own_edges
 from pymc_coxmrf.reporting.prior_plots import SOME_EVIDENCE, STRONG_EVIDENCE
 from pymc_coxmrf.reporting.ranking import leading_markers, reversed_features, summary_of
 from pymc_coxmrf.results.fit import Fit
@@ -139,10 +140,10 @@ class Contents:
         table = table.join(self.summary.drop(columns="unit")).rename(columns={"alone_unit": "unit"})
         return table.iloc[np.argsort(~table.index.isin(self.needed.index), kind="stable")]
 
-    @property
+    @cached_property
     def has_graph(self) -> bool:
         """Subgroups have edges even without one, between the copies of each feature."""
-        return bool(self.fit.context.graph.nnz) and "No graph was given." not in self.fit.account
+        return bool(own_edges(self.fit.context.graph, self.fit.context.recipe).nnz)
 
     @property
     def graph_notes(self) -> list[str]:
@@ -194,7 +195,7 @@ class Contents:
         if self.evaluation is None or self.signature is None:
             return None
         c = self.evaluation.summary["C"].dropna().get(f"Signature of {len(self.signature.features)}")
-        return None if c is None or self.given_signature is not None else float(c)
+        return None if c is None or self.signature.named else float(c)
 
     @property
     def prescreen(self) -> str:

@@ -41,7 +41,7 @@ def inclusion(fit: Fit, features: Features = None, *, ax: Axes | None = None) ->
     summary = summary_of(fit)
     if "pip" not in summary or summary.empty:
         raise InputError("This model has no inclusion probabilities. Use plots.forest for its hazard ratios.")
-    shown = leading(summary, features, INCLUSION_ROWS)
+    shown = leading(summary, features, INCLUSION_ROWS, fit)
     others = summary["pip"].drop(shown.index)
     ax = style.axes(ax, style.size_for_rows(len(shown) + 1))
     rows, colours = np.arange(len(shown)), style.sign_colours(shown["beta_mean"])
@@ -123,7 +123,7 @@ def forest_table(
     if per not in ("unit", "sd"):
         raise InputError(f"per must be 'unit' or 'sd', not {per!r}.")
     summary = summary_of(fit) if level == 0.95 else fit.summary(level)
-    shown = leading(summary, features, FOREST_ROWS)
+    shown = leading(summary, features, FOREST_ROWS, fit)
     selected = (
         shown[IF_INCLUDED if "pip" in shown else RATIOS]
         .set_axis(RATIOS, axis=1)

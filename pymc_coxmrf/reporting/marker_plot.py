@@ -36,7 +36,7 @@ def leading_markers(fit: Fit, features: ranking.Features = None, *, ax: Axes | N
     table = table.sort_values("hazard_ratio", ascending=False)
     is_marker = table["q_value"] <= FALSE_DISCOVERY_RATE
     colours = np.where(is_marker, style.sign_colours(table["hazard_ratio"] - 1), style.GREY)
-    is_binary = table["unit"] == "yes against no"
+    is_binary = table["unit"] == ranking.PRESENT
     labels = with_copy_counts(fit.context.recipe)
     labels |= {name: f"{labels.get(name, name)} †" for name in table.index[is_binary]}
     ax = draw_ratios(table.rename(labels), list(colours), ax)

@@ -183,7 +183,7 @@ def heatmap(
     -------
     matplotlib.axes.Axes
     """
-    recipe, shown = fit.context.recipe, leading(summary_of(fit), features, HEATMAP_ROWS)
+    recipe, shown = fit.context.recipe, leading(summary_of(fit), features, HEATMAP_ROWS, fit)
     if shown.empty:
         raise InputError("This model has no selectable features to draw.")
     patients = recipe.observe(table, layers, [groups] if isinstance(groups, str) else []).at_baseline()

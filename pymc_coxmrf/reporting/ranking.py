@@ -9,12 +9,13 @@ import pandas as pd
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.markers import FALSE_DISCOVERY_RATE
 from pymc_coxmrf.io.wording import listed
+from pymc_coxmrf.results.copies import require_features
 from pymc_coxmrf.results.fit import Fit
 from pymc_coxmrf.results.gene_sets import RATIOS
 
 type Features = int | str | Iterable[str] | None
 
-PER_NORMAL_SCORE = "per normal score"
+PER_NORMAL_SCORE, PRESENT = "per normal score", "1 against 0"
 _MOST_ROWS, _MARKER_ROWS = 40, 10
 # A summary of 20,000 features takes a second, and every plot starts from one.
 _summaries: WeakKeyDictionary[Fit, pd.DataFrame] = WeakKeyDictionary()
@@ -26,7 +27,7 @@ def summary_of(fit: Fit) -> pd.DataFrame:
     return _summaries[fit]
 
 
-def leading(ranked: pd.DataFrame, features: Features, fewest: int) -> pd.DataFrame:
+def leading(ranked: pd.DataFrame, features: Features, fewest: int, fit: Fit | None = None) -> pd.DataFrame:
     """The named rows, or the first so many. By default the selected ones, within bounds on their number."""
     if features is None:
         selected = int(ranked["selected"].sum()) if "selected" in ranked else 0
@@ -37,6 +38,8 @@ def leading(ranked: pd.DataFrame, features: Features, fewest: int) -> pd.DataFra
         return ranked.head(features)
     names = [features] if isinstance(features, str) else list(dict.fromkeys(features))
     if unknown := [name for name in names if name not in ranked.index]:
+        if fit is not None:
+            require_features(fit.context.recipe, unknown)  # It knows those that were merged.
         raise InputError(f"These are not among the selectable features: {listed(unknown)}.")
     return ranked.loc[names]
 
@@ -65,13 +68,11 @@ def leading_markers(fit: Fit, features: Features = None) -> pd.DataFrame:
         order = np.lexsort([~found.index.isin(sizes.index), ~(found["pip"] > 0.5), ~found.index.isin(best)])
         shown = found.iloc[np.sort(order[:_MARKER_ROWS])]
     else:
-        shown = leading(table, features, _MARKER_ROWS)
-    terms = terms.reindex(shown.index)
-    is_kept = shown["unit"].str.startswith("against") | (shown["unit"] == PER_NORMAL_SCORE)
-    is_binary = (terms["gap"] == 1) & (terms["low"] == 0) & (terms["high"] == 1)
-    scale = fit.answers.require("markers")["scale"][shown.index].mask(is_kept | is_binary, 1)
+        shown = leading(table, features, _MARKER_ROWS, fit)
+    is_kept = shown["unit"].str.startswith("against") | shown["unit"].isin([PER_NORMAL_SCORE, PRESENT])
+    scale = fit.answers.require("markers")["scale"][shown.index].mask(is_kept, 1)
     return shown.assign(
         **shown[RATIOS].pow(scale, axis=0),
-        unit=shown["unit"].where(is_kept, np.where(is_binary, "yes against no", "per SD")),
+        unit=shown["unit"].where(is_kept, "per SD"),
         programme_size=shown["programme"].map(sizes),
     )

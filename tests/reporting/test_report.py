@@ -96,6 +96,8 @@ def test_a_skewed_marker_has_one_hazard_ratio_and_its_identical_columns_are_told
     shown = numbers_in(page, "#prognostic")[f"{label}: y0; z0"][0]
     assert shown == pytest.approx(fit.markers().loc["x0", "hazard_ratio"], rel=1e-5)
     assert repr(fit).count(label) == 2
+    with pytest.raises(cm.InputError, match="'y0' is a copy of 'x0'"):
+        cm.plots.forest(fit, "y0")
     assert row_names(cm.plots.leading_markers(fit))[0] == row_names(cm.plots.forest(fit))[0] == label
 
 
@@ -235,6 +237,16 @@ def test_methods_of_the_default_model(page):
         assert phrase in methods
     assert "seed: 1." in methods
     assert not any(phrase in methods for phrase in ["Lee", "prescreen", "grouped likelihood"])
+
+
+def test_methods_name_the_graph_and_say_who_chose_the_signature(text_of, tmp_path):
+    (tmp_path / "links.sif").write_text("x0\tpp\tx1\n")
+    graph = cm.read_graph(tmp_path / "links.sif")
+    fit = cm.fit(cohort([1, 0, 0], 80), **OUTCOME, graph=graph, draws=30, **QUIET)
+    chosen, named = (words(text_of(fit, signature=fit.signature(k)), "#methods") for k in (1, ["x0"]))
+    assert "We read the graph from 'links.sif'." in chosen
+    assert ("one at a time" in chosen, "one at a time" in named) == (True, False)
+    assert ("We named" in chosen, "We named" in named) == (False, True)
 
 
 def test_methods_state_all_that_was_done_before_the_g_prior_model(text_of):
