@@ -23,7 +23,12 @@ from pymc_coxmrf.study.patients import align_patients
 from pymc_coxmrf.study.periods import with_periods
 from pymc_coxmrf.study.preprocessing import Preprocessing
 from pymc_coxmrf.study.recipe import Recipe
-from pymc_coxmrf.study.redundancy import check_estimable, with_copies_merged, without_stratum_marks
+from pymc_coxmrf.study.redundancy import (
+    check_estimable,
+    levels_without_events,
+    with_copies_merged,
+    without_stratum_marks,
+)
 from pymc_coxmrf.study.repeats import refuse_twins
 from pymc_coxmrf.study.roles import assign_roles, with_listed_names
 from pymc_coxmrf.study.rows import first_rows
@@ -81,7 +86,10 @@ def prepare(table: Table, **options: Unpack[StudyOptions]) -> Study:
         learn_graph(graph, study) if callable(graph) else graph, study.recipe.features, recipe.candidates
     )
     study = replace(
-        study, graph=match.adjacency, positions=match.positions, account=study.account + match.account
+        study,
+        graph=match.adjacency,
+        positions=match.positions,
+        account=study.account + levels_without_events(study) + match.account,
     )
     return with_copies_merged(study) if options.get("merge_copies", True) else study
 

@@ -14,6 +14,7 @@ from pymc_coxmrf.study.columns import in_blocks
 from pymc_coxmrf.study.graph.matching import match_graph
 from pymc_coxmrf.study.periods import check_events, cuts_of
 from pymc_coxmrf.study.recipe import Recipe
+from pymc_coxmrf.study.roles import full_name
 from pymc_coxmrf.study.study import Study
 from pymc_coxmrf.study.terms import COPY_COLUMNS
 
@@ -51,6 +52,24 @@ def check_estimable(study: Study) -> None:
             f"The mandatory covariates {listed(names[involved], most=10)} are collinear{within}, so their "
             "effects cannot be told apart. Leave one out."
         )
+
+
+def levels_without_events(study: Study) -> tuple[str, ...]:
+    """For the account. In a plain Cox model these hazard ratios would be 0 or infinite."""
+    terms = study.recipe.covariates.assign(position=np.arange(len(study.recipe.covariates)))
+    at_events, found = study.covariates[study.event] > 0, []
+    for (layer, label), own in terms[(terms["level"] != "") & terms["after"].isna()].groupby(
+        ["layer", "label"]
+    ):
+        name, members = full_name(layer, label), at_events[:, own["position"]]
+        has_events = [not members.any(axis=1).all(), *members.any(axis=0)]
+        found += [
+            f"{name}={level}"
+            for level, has in zip(study.recipe.levels[name], has_events, strict=True)
+            if not has
+        ]
+    note = f"No patient with {listed(found)} had the event, so its hazard ratios rest on the prior."
+    return (note,) if found else ()
 
 
 def without_stratum_marks(study: Study) -> Study:

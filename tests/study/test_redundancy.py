@@ -64,3 +64,10 @@ def test_copies_count_once_and_pool_their_edges(wide):
     assert edges[edges > 0].to_dict() == dict.fromkeys(map(tuple, ["AB", "BA", "AC", "CA"]), 1)
     assert_array_equal(study.recipe.apply(table[list("ABCDG")]).features, study.features)
     assert prepare(table, merge_copies=False).features.shape[1] == 7
+
+
+@pytest.mark.parametrize("rare", ["a", "z", None])
+def test_a_mandatory_level_without_events_is_named(wide, rare):
+    stage = np.where(np.arange(60) % 20 == 0, rare or "m", np.resize(["m", "n", "n"], 60))
+    notes = [line for line in prepare(wide.assign(stage=stage), mandatory="stage").account if "prior" in line]
+    assert [line.split()[3] for line in notes] == ([f"'stage={rare}'"] if rare else [])
