@@ -8,12 +8,16 @@ import numpy as np
 
 from pymc_coxmrf._typing import Flags, Floats, Ints
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop, kernel
-from pymc_coxmrf.sampling.kernels.vectors import copy_into
+from pymc_coxmrf.sampling.kernels.vectors import add_scaled, clear, copy_into
 
 # Clusters are confined to a ball around their seed, so that one dense module can switch without the sparse
 # pathway around it. The last radius frees them.
-_RADII = (1, 1, 2, 2, 2, 3, 3, 2**30)
+_FREE = 0
+_RADII = (1, 1, 2, 2, 2, 3, 3, _FREE)
 _OUTSIDE, _CLUSTERED = 0, -1
+# The posterior's samplers flip no larger cluster. Among excluded features one can spread over the whole
+# graph only to be refused, so past this size it is given up once its log ratio is hopeless.
+LARGEST_CLUSTER, _HOPELESS = 300, -100.0
 BURN_IN_SWEEPS = 60
 # The included effects have a dense covariance matrix, which sets a limit.
 MOST_INCLUDED = 2000
@@ -101,13 +105,27 @@ def draw_rung(rungs: Rungs, field: Field, gamma: Flags, rng: np.random.Generator
 
 
 @inner_loop
-def gibbs_indicators(
-    field: Field, gamma: Flags, evidence: Floats, probability: Floats, rng: np.random.Generator
-) -> None:
-    """Draw each γ[j] given the rest and its log Bayes factor, noting the probability with which it was on."""
+def _pull_neighbours(field: Field, log_odds: Floats, j: int, change: int, first: int) -> None:
+    """Pass a change in γ[j] on to its neighbours, from feature `first` on."""
+    for edge in range(field.starts[j], field.starts[j + 1]):
+        if field.neighbours[edge] >= first:
+            log_odds[field.neighbours[edge]] += 2 * change * field.coupling[edge]
+
+
+@inner_loop
+def gibbs_indicators(field: Field, gamma: Flags, evidence: Floats, rng: np.random.Generator) -> None:
+    """Draw each γ[j] given the rest. Its log Bayes factor is replaced by the probability that it had.
+
+    Only the edges of included features are walked, and those are few.
+    """
     for j in range(len(gamma)):
-        probability[j] = 1 / (1 + math.exp(-prior_log_odds(field, gamma, j) - evidence[j]))
-        gamma[j] = rng.random() < probability[j]
+        if gamma[j]:
+            _pull_neighbours(field, evidence, j, 1, 0)
+    for j in range(len(gamma)):
+        evidence[j] = 1 / (1 + math.exp(-field.a[j] - evidence[j]))
+        if (rng.random() < evidence[j]) != (gamma[j] != 0):
+            gamma[j] = 1 - gamma[j]
+            _pull_neighbours(field, evidence, j, 2 * gamma[j] - 1, j + 1)
 
 
 @inner_loop
@@ -143,37 +161,41 @@ def grow_cluster(
     """Grow a Wolff cluster of equal indicators.
 
     Returns its size, the log Metropolis–Hastings ratio for flipping it under the prior, and the size of
-    the ball, which does not depend on γ.
+    the ball, which does not depend on γ. A cluster that is given up has size 0.
     """
     members, marks = cluster.members, cluster.marks
     seed = field.neighbours[int(rng.random() * len(field.neighbours))]
-    ball_size = _mark_ball(field, cluster, seed, _RADII[int(rng.random() * len(_RADII))])
+    radius = _RADII[int(rng.random() * len(_RADII))]
+    ball_size = _mark_ball(field, cluster, seed, radius)
     members[0], marks[seed] = seed, _CLUSTERED
     size, done, gain = 1, 0, 0.0
-    while done < size:
+    while done < size and (gamma[seed] or size <= LARGEST_CLUSTER or gain > _HOPELESS):
         j = members[done]
         done += 1
         gain += field.a[j]
         for edge in range(field.starts[j], field.starts[j + 1]):
             other, coupling = field.neighbours[edge], field.coupling[edge]
-            if marks[other] == _OUTSIDE:
+            if marks[other] == _OUTSIDE and radius != _FREE:
                 gain += 2 * coupling * gamma[other]
                 continue
             # Within the ball the bonds cancel all of an edge's energy but this, whatever the other end is.
             gain += coupling
-            if marks[other] > 0 and gamma[other] == gamma[seed] and rng.standard_exponential() < coupling:
+            alike = marks[other] != _CLUSTERED and gamma[other] == gamma[seed]
+            if alike and rng.standard_exponential() < coupling:
                 members[size], marks[other] = other, _CLUSTERED
                 size += 1
     for position in range(ball_size):
         marks[cluster.ball[position]] = _OUTSIDE
-    return size, -gain if gamma[seed] else gain, ball_size
+    for position in range(size):
+        marks[members[position]] = _OUTSIDE
+    return size if done == size else 0, -gain if gamma[seed] else gain, ball_size
 
 
 @kernel
 def simulate_prior(field: Field, gamma: Flags, sweeps: int, rng: np.random.Generator) -> Floats:
     """Advance γ under the prior alone. Returns the Rao–Blackwellised mean of γ over the sweeps."""
     cluster = new_cluster(len(gamma))
-    no_evidence, probability, total = np.zeros(len(gamma)), np.zeros(len(gamma)), np.zeros(len(gamma))
+    probability, total = np.zeros(len(gamma)), np.zeros(len(gamma))
     connected = 0
     for j in range(len(gamma)):
         connected += field.starts[j + 1] > field.starts[j]
@@ -188,9 +210,9 @@ def simulate_prior(field: Field, gamma: Flags, sweeps: int, rng: np.random.Gener
             if rng.random() * (1 + math.exp(-log_ratio)) < 1:
                 for position in range(size):
                     gamma[cluster.members[position]] ^= 1
-        gibbs_indicators(field, gamma, no_evidence, probability, rng)
-        for j in range(len(gamma)):
-            total[j] += probability[j] / sweeps
+        clear(probability)
+        gibbs_indicators(field, gamma, probability, rng)
+        add_scaled(total, 1 / sweeps, probability)
     return total
 
 

@@ -163,7 +163,7 @@ def test_learned_b_tells_a_helpful_graph_from_a_shuffled_one():
     for graph in (helpful, np.kron(clique(6, 6), np.eye(6))):
         with pm.Model() as model:
             cm.build_model(frame, **OUTCOME, graph=graph, priors=cm.Priors(a=-2.5, b=pm.Uniform("b", 0, 0.6)))
-        draws.append(run(model, draws=500, tune=200).idata.posterior["b"].to_numpy())
+        draws.append(run(model, draws=1200, tune=200).idata.posterior["b"].to_numpy())
     # The helpful graph raises b above its prior mean, and the shuffled one lowers it.
     for sign, b in zip([1, -1], draws, strict=True):
         assert sign * (b.mean() - 0.3) > 4.5 * az.mcse(b)

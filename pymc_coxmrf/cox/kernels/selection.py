@@ -6,7 +6,7 @@ from pymc_coxmrf._typing import Ints
 from pymc_coxmrf.cox.kernels.effects import Effects, Workspace, copy_effects
 from pymc_coxmrf.cox.kernels.jumps import toggle
 from pymc_coxmrf.cox.kernels.state import Chain
-from pymc_coxmrf.mrf.kernels import grow_cluster, prior_log_odds
+from pymc_coxmrf.mrf.kernels import LARGEST_CLUSTER, grow_cluster, prior_log_odds
 from pymc_coxmrf.sampling.kernels.compiling import inner_loop
 from pymc_coxmrf.sampling.kernels.metropolis import accepts
 from pymc_coxmrf.sampling.kernels.vectors import copy_into, search
@@ -15,7 +15,6 @@ from pymc_coxmrf.sampling.kernels.vectors import copy_into, search
 # log Bayes factors per feature that the data are allowed to make up.
 _ADDING_ALLOWANCE = 1.0
 _DROPPING_ALLOWANCE = 3.0
-LARGEST_CLUSTER = 300
 
 
 @inner_loop
@@ -100,7 +99,7 @@ def choose_cluster(chain: Chain, rng: np.random.Generator) -> tuple[int, float]:
         return 0, 0.0
     members = chain.cluster.members
     size, log_ratio, _ = grow_cluster(chain.field, chain.values.gamma, chain.cluster, rng)
-    if size == 1 or size > LARGEST_CLUSTER:
+    if not 1 < size <= LARGEST_CLUSTER:
         return 0, 0.0
     there, back = _ADDING_ALLOWANCE, _DROPPING_ALLOWANCE
     if chain.values.gamma[members[0]]:

@@ -52,7 +52,7 @@ def draw_indicators(chain: Chain, generators: list[np.random.Generator]) -> None
             spike, slab = chain.scalars.tau * scales.spike[j], scales.slab[j]
             evidence[j] = 0.5 * beta[j] ** 2 * (1 / spike**2 - 1 / slab**2) + math.log(spike / slab)
         draw_rung(chain.rungs, chain.field, gamma, rng)
-        gibbs_indicators(chain.field, gamma, evidence, evidence, rng)
+        gibbs_indicators(chain.field, gamma, evidence, rng)
 
 
 @kernel

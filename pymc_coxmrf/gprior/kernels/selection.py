@@ -53,7 +53,7 @@ def flip_and_swap(chain: Chain, rng: np.random.Generator) -> None:
 def flip_cluster(chain: Chain, rng: np.random.Generator) -> None:
     """Flip a Wolff cluster's features in turn, then keep all the changes or none."""
     size, log_ratio, _ = grow_cluster(chain.field, chain.gamma, chain.cluster, rng)
-    if size == 1 or size > _LARGEST_CLUSTER:
+    if not 1 < size <= _LARGEST_CLUSTER:
         return
     members, backup = chain.cluster.members, chain.work.backup
     copy_into(backup, chain.position.risk)
