@@ -3,6 +3,8 @@
 Among many features the fitted risk has absorbed the patient's own outcome, so nothing can be judged by it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import linalg
 
@@ -14,8 +16,17 @@ from pymc_coxmrf.findings.clinical import ClinicalModel
 _WIDER = 16
 
 
-def left_out_shifts(clinical: ClinicalModel, features: Floats, beta: Floats, expected: Floats) -> Floats:
-    """What leaving each patient out adds to their risk, given draws of β and each row's expected events.
+class LeftOut(NamedTuple):
+    """What leaving each patient out adds to their risk, and the variance that it then has."""
+
+    shifts: Floats
+    variances: Floats
+
+
+def leave_out(
+    clinical: ClinicalModel, features: Floats, beta: Floats, expected: Floats, information: Floats
+) -> LeftOut:
+    """From draws of β and each row's expected events and information.
 
     It is one Newton step, in a normal approximation whose prior SDs are the coefficients' posterior sizes.
     """
@@ -30,9 +41,13 @@ def left_out_shifts(clinical: ClinicalModel, features: Floats, beta: Floats, exp
         parts = (features[:, block] * sizes[block] for block in blocks(len(sizes), len(features) // _WIDER))
         values, vectors = np.linalg.eigh(sum(part @ part.T for part in parts))
         basis = vectors * np.sqrt(values.clip(0))
-    basis, weights = clinical.unexplained(basis), clinical.total_by_patient(expected)
+    # Centring within a stratum has taken this factor off variances and weights: half, in matched pairs.
+    members = np.bincount(clinical.strata)[clinical.strata]
+    lost = members / np.maximum(members - 1, 1)
+    basis, weights = clinical.unexplained(basis), lost * clinical.total_by_patient(information)
     weights = weights / (1 + noise * weights)
     root = linalg.cholesky((basis.T * weights) @ basis + np.eye(basis.shape[1]), lower=True)
-    variances = (linalg.solve_triangular(root, basis.T, lower=True) ** 2).sum(axis=0)
+    variances = lost * (linalg.solve_triangular(root, basis.T, lower=True) ** 2).sum(axis=0)
     residuals = clinical.total_by_patient(clinical.outcome.event - expected)
-    return np.asarray(-(variances / (1 - variances * weights) + noise) * residuals)
+    variances = variances / (1 - variances * weights) + noise
+    return LeftOut(-variances * residuals, variances)

@@ -37,6 +37,11 @@ class PartialLikelihood:
         """Each row's expected number of events."""
         return self._weights * np.maximum(self.risk_sets.spread(1 / self._totals), 0)
 
+    @property
+    def diagonal(self) -> Floats:
+        """Of minus the Hessian in the predictor. In large risk sets it is all of `expected`."""
+        return np.maximum(self.expected - self._weights * self.expected_with(1 / self._totals), 0)
+
     def expected_with(self, factors: Floats) -> Floats:
         """`expected`, with the part that is due to each event multiplied by its factors."""
         return scale_rows(self._weights, self.risk_sets.spread(scale_rows(1 / self._totals, factors)))

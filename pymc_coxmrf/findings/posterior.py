@@ -10,10 +10,11 @@ import pandas as pd
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.clinical import ClinicalModel
-from pymc_coxmrf.findings.left_out import left_out_shifts
+from pymc_coxmrf.findings.left_out import LeftOut, leave_out
 from pymc_coxmrf.findings.one_at_a_time import fit_each
 from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood
 from pymc_coxmrf.findings.submodel import expected_events
+from pymc_coxmrf.sampling.draws import times_columns
 from pymc_coxmrf.study.study import Study
 
 # Means over this many draws are within 5% of a posterior SD.
@@ -38,6 +39,8 @@ class Posterior:
     ----------
     gamma, slab, prior_inclusion
         None for a model without indicators.
+    feature_risks
+        Each patient's features @ β, if it is at hand.
     offsets
         By row of the outcome, the predictor's other terms that a new patient would be given.
     known_offset
@@ -52,6 +55,7 @@ class Posterior:
     gamma: Floats | None = None
     slab: Slab | None = None
     prior_inclusion: Floats | None = None
+    feature_risks: Floats | None = None
     offsets: Floats | None = None
     known_offset: Floats | float = 0.0
     latent: Floats | None = None
@@ -101,14 +105,22 @@ class Posterior:
         return self.clinical.unexplained(self.study.features @ self.mean_beta)
 
     @cached_property
+    def left_out(self) -> LeftOut:
+        at = self.likelihoods
+        information = self.expected * at.diagonal.sum(axis=1) / (at.expected.sum(axis=1) + 1e-300)
+        return leave_out(
+            self.clinical, self.study.features, self.beta[self.sample], self.expected, information
+        )
+
+    @property
     def left_out_risk(self) -> Floats:
         """`omics_risk`, as it would be if each patient in turn had been left out."""
-        draws, expected = self.beta[self.sample], self.expected
-        return self.omics_risk + left_out_shifts(self.clinical, self.study.features, draws, expected)
+        return self.omics_risk + self.left_out.shifts
 
     def predictors(self, draws: slice) -> Floats:
         """Draws × rows of the linear predictor, without the residuals of Lee's model."""
-        by_patient = self.beta[draws].astype(float) @ self.study.features.T
+        known = self.feature_risks
+        by_patient = times_columns(self.beta[draws], self.study.features) if known is None else known[draws]
         total = by_patient[:, self.clinical.outcome.subject] + self.mandatory[draws] @ self.study.covariates.T
         return np.asarray(total if self.offsets is None else total + self.offsets[draws])
 
@@ -122,9 +134,3 @@ class Posterior:
     def expected(self) -> Floats:
         """Each row's posterior mean number of events."""
         return expected_events(self.likelihoods)
-
-    @cached_property
-    def mean_predictor(self) -> Floats:
-        study = self.study
-        by_row = (study.features @ self.mean_beta)[self.clinical.outcome.subject]
-        return np.asarray(by_row + study.covariates @ self.mandatory.mean(axis=0) + self.mean_offset)

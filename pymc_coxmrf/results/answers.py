@@ -10,6 +10,7 @@ import pandas as pd
 
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.at_risk import AtRisk
+from pymc_coxmrf.findings.attenuation import attenuation
 from pymc_coxmrf.findings.checks import checks
 from pymc_coxmrf.findings.credible_sets import credible_sets
 from pymc_coxmrf.findings.markers import markers
@@ -71,6 +72,7 @@ ANSWERS: dict[str, Callable[[Posterior], Answer]] = {
     "at_risk": _at_risk,
     "training": _training,
     "clinical_model": clinical_model,
+    "attenuation": attenuation,
     "median_model": median_model,
     "own_evidence": own_evidence,
     "omics_signal": omics_signal,

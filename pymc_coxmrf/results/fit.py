@@ -70,6 +70,8 @@ class Fit(Findings, Predictor):
         -------
         pandas.DataFrame
             One row for each covariate. The `clinical_hr` columns are those of a Cox model without features.
+            The others are of the posterior's coefficients times `attenuation`, which averages over the omics
+            risk that the data leave open.
         """
         return covariate_summary(self._posterior, self.context, self.answers, level)
 

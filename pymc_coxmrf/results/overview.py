@@ -42,7 +42,10 @@ def sections(fit: Findings, summary: pd.DataFrame, mandatory: pd.DataFrame) -> l
         table = _ratios(mandatory, RATIOS, "hazard ratio")
         if mandatory[CLINICAL[0]].notna().all() and len(summary):
             table = table.join(_ratios(mandatory, CLINICAL, "without the features"))
-        found.append(Section("Mandatory covariates", "", _with_units(table, mandatory)))
+        averaged = "Averaged over the omics risk that the data leave open." * bool(
+            mandatory["attenuation"].min() < 1
+        )
+        found.append(Section("Mandatory covariates", averaged, _with_units(table, mandatory)))
     if assumptions := describe_checks(fit.answers.get("checks")):
         found.append(Section("Assumptions", assumptions))
     if markers is not None:

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.sparse import csr_array
 from scipy.special import ndtri
 
 from pymc_coxmrf._typing import Floats
@@ -15,7 +14,7 @@ from pymc_coxmrf.results.answers import Answers
 from pymc_coxmrf.results.context import Context
 from pymc_coxmrf.results.copies import copies_of
 from pymc_coxmrf.sampling.diagnostics import monte_carlo_error
-from pymc_coxmrf.sampling.draws import flat
+from pymc_coxmrf.sampling.draws import as_sparse, flat
 
 IF_INCLUDED = ["hr_if_included", "hr_if_included_lower", "hr_if_included_upper"]
 CLINICAL = ["clinical_hr", "clinical_hr_lower", "clinical_hr_upper"]
@@ -77,7 +76,7 @@ def _neighbours_help(context: Context, pip: Floats, gamma: Floats) -> Floats:
     """The factor by which each feature's neighbours raise its odds, up to that of strong evidence."""
     if context.prior is None:
         return np.where(context.graph @ (pip > 0.5) > 0, np.sqrt(_STRONG_EVIDENCE), 0)
-    parts = in_parts(context.prior, csr_array(gamma).astype(float))
+    parts = in_parts(context.prior, as_sparse(gamma))
     # A rung of a ladder also helps by how far its a is above the first's.
     helps = [2 * b * (graph @ pip) + np.maximum(a - parts[0][0].a, 0) for (a, b, graph), _ in parts]
     field = np.array([weights.mean() for _, weights in parts]) @ helps
@@ -87,12 +86,14 @@ def _neighbours_help(context: Context, pip: Floats, gamma: Floats) -> Floats:
 def covariate_summary(
     posterior: xr.Dataset, context: Context, answers: Answers, level: float
 ) -> pd.DataFrame:
-    table = selection.effect_table(
-        selection.draws_of(posterior, "mandatory"), context.terms("mandatory"), level
-    )
+    draws = selection.draws_of(posterior, "mandatory")
+    # Priors that are given outright, without a learned spike, are reported as they stand.
+    found = answers.get("attenuation") if "tau" in posterior and draws.size else None
+    factor = 1.0 if found is None else float(found["factor"])
+    table = selection.effect_table(factor * draws, context.terms("mandatory"), level)
     table[CLINICAL] = np.nan
     if (clinical := answers.get("clinical_model")) is not None:
         scale = context.recipe.covariates["scale"]
         for name, z in zip(CLINICAL, np.array([0, -1, 1]) * ndtri((1 + level) / 2), strict=True):
             table[name] = selection.hazard_ratios((clinical["beta"] + z * clinical["sd"]) / scale)
-    return table.assign(unit=context.recipe.covariates["unit"]).rename_axis("covariate")
+    return table.assign(unit=context.recipe.covariates["unit"], attenuation=factor).rename_axis("covariate")

@@ -5,15 +5,33 @@ import pymc as pm
 import pytensor
 import xarray as xr
 from pytensor.graph.replace import graph_replace
+from scipy.sparse import csr_array
 
-from pymc_coxmrf._typing import Floats
+from pymc_coxmrf._typing import Flags, Floats
 from pymc_coxmrf.sampling.parameters import INTERPRETED, Tensor, fixed_value, free_parents
+
+_COLUMNS_AT_ONCE = 4096
 
 
 def flat(draws: xr.DataArray) -> Floats:
     """One row per draw, chain after chain."""
     values: Floats = draws.to_numpy()
     return values.reshape(values.shape[0] * values.shape[1], *values.shape[2:])
+
+
+def as_sparse(gamma: Floats | Flags) -> csr_array:
+    """Rows of indicators. SciPy's own conversion takes ten times as long."""
+    rows, columns = np.divmod(np.flatnonzero(gamma != 0), max(gamma.shape[1], 1))
+    return csr_array((np.ones(len(rows)), (rows, columns)), gamma.shape)
+
+
+def times_columns(draws: Floats, matrix: Floats) -> Floats:
+    """draws @ matrix.T, in the draws' precision, without a second copy of the matrix."""
+    total = np.zeros((len(draws), len(matrix)))
+    for start in range(0, draws.shape[1], _COLUMNS_AT_ONCE):
+        part = slice(start, start + _COLUMNS_AT_ONCE)
+        total += draws[:, part] @ matrix[:, part].astype(np.result_type(draws, np.float32), copy=False).T
+    return total
 
 
 def evaluate_draws(model: pm.Model, posterior: xr.Dataset, expression: Tensor) -> Floats:

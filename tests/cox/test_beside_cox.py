@@ -68,6 +68,25 @@ def test_a_strong_selectable_effect_is_not_shrunk(fitter):
     assert np.mean(found) == pytest.approx(np.mean([cox(frame) for frame in frames]), rel=0.05)
 
 
+def test_noise_features_hardly_inflate_an_effect_in_matched_pairs():
+    """Pairs cannot tell a frailty from a weaker effect, so the coefficient given the features is larger."""
+    found = []
+    for seed in range(5):
+        frame = cohort([1.0, *np.zeros(2000)], 400, seed).assign(stratum=np.arange(400) // 2)
+        row = fit(frame, mandatory="x0", strata="stratum", draws=150).mandatory_summary().loc["x0"]
+        found.append(np.log(row["hazard_ratio"]) / cox(frame) / np.array([1, row["attenuation"]]))
+    printed, conditional = np.mean(found, axis=0)
+    assert printed == pytest.approx(1, abs=0.1)
+    assert conditional > 1.15
+
+
+def test_a_covariate_stays_adjusted_for_a_feature_that_the_data_pin_down():
+    frame = cohort([0.7, 1.0, *np.zeros(50)], 600).eval("x0 = x0 + 0.7 * x1")
+    row = fit(frame, mandatory="x0").mandatory_summary().loc["x0"]
+    assert row["attenuation"] == 1
+    assert row["hr_lower"] < np.exp(0.7) < row["hr_upper"] < row["clinical_hr"]
+
+
 def test_noise_features_hardly_inflate_a_mandatory_covariate():
     frames = [cohort([1.0, *np.zeros(2000)], 200, seed) for seed in range(5)]
     found = [np.log(fit(frame, mandatory="x0").mandatory_summary()["hazard_ratio"]["x0"]) for frame in frames]
