@@ -20,7 +20,7 @@ from pymc_coxmrf.options.models import FitOptions, GPriorFitOptions, GPriorOptio
 from pymc_coxmrf.options.sampling import SamplingOptions
 from pymc_coxmrf.options.study import StudyOptions
 from pymc_coxmrf.results.fit import Fit
-from pymc_coxmrf.results.lengthening import LONGEST_RUN, finish, first_draws
+from pymc_coxmrf.results.lengthening import DRAWS_PER_TUNING_DRAW, LONGEST_RUN, finish, first_draws
 from pymc_coxmrf.results.loading import load_fit
 from pymc_coxmrf.sampling.fingerprint import check_same_model
 from pymc_coxmrf.sampling.run import Run
@@ -156,7 +156,9 @@ def sample(model: pm.Model | None = None, **options: Unpack[SamplingOptions]) ->
     check_counts(draws=draws)
     steps = choose_steps(family.model, settings.pop("step"), settings.pop("target_accept"))
     run = Run(family.model, steps, **{name: value for name, value in settings.items() if value is not None})
-    first = draws or first_draws(family.study.recipe)
+    first = draws or first_draws(family.study)
+    if settings["tune"] is None:
+        run.settings["tune"] = max(run.settings["tune"], first // DRAWS_PER_TUNING_DRAW)
     if draws is None:
         run.settings["most_sweeps"] = LONGEST_RUN * first * run.settings["sweeps"]
     result = finish(family, run, first, checkpoint)

@@ -62,7 +62,7 @@ def for_rows(term: Tensor, study: Study) -> Tensor:
 def _running_hazard(study: Study, h: Tensor) -> tuple[Tensor, Tensor]:
     """The sum of h before each interval, across strata, and its value at each patient's entry."""
     running = pt.concatenate([pt.zeros(1, dtype="float64"), pt.cumsum(h)])
-    first, missed = entry_exposure(study)
+    first, missed = map(pt.as_tensor, entry_exposure(study))
     return running, running[first] + missed * h[first]
 
 
@@ -127,7 +127,10 @@ def GroupedCox(name: str, predictor: Tensor, h: Tensor, study: Study) -> Tensor:
     def draw(rng: Tensor, predictor: Tensor, h: Tensor) -> Tensor:
         rng, luck = rng.exponential(1.0, size=(rows,))
         running, at_entry = _running_hazard(study, h)
-        fatal, ends = at_entry + luck * pt.exp(-predictor), grid.stratum_starts[study.stratum + 1]
+        fatal, ends = (
+            at_entry + luck * pt.exp(-predictor),
+            pt.as_tensor(grid.stratum_starts[study.stratum + 1]),
+        )
         event = fatal <= running[ends]
         k = pt.clip(pt.searchsorted(running, fatal) - 1, grid.stratum_starts[study.stratum], ends - 1)
         time = pt.as_tensor(grid.cuts)[k]

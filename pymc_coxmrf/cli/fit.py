@@ -60,7 +60,7 @@ def run(arguments: Namespace) -> None:
     require_features(recipe, [] if isinstance(signature, int) else signature)
     graphs = candidate_graphs(arguments, read_structure(model).study)
     sampling = sampling_options(arguments)
-    draws = (sampling.get("chains") or 4) * (sampling.get("draws") or first_draws(recipe))
+    draws = (sampling.get("chains") or 4) * (sampling.get("draws") or first_draws(study))
     check_room(arguments.out, draws * len(recipe.features))
     sampling["checkpoint"] = saved if arguments.checkpoint else None
     result = _resume(load_fit(saved), model, sampling) if arguments.resume else cm.sample(model, **sampling)

@@ -50,6 +50,7 @@ def new_chain(
         state.Mixture(*(np.array(fixed.get(f"{name}_{part}", [1]), float) for part in state.Mixture._fields))
         for name in ("slab", "tau")
     )
+    tau_leaps = tau_prior._replace(weights=np.full_like(tau_prior.weights, 1 / len(tau_prior.weights)))
     halfway = risk.fraction.copy()
     halfway[risk.latent] = 0.5
     scales = np.zeros(variables), np.ones(rank), np.ones(variables), np.ones(variables)
@@ -71,7 +72,7 @@ def new_chain(
         likelihood,
         new_field(features, fixed.get("starts"), fixed.get("neighbours")),
         new_rungs(fixed),
-        state.Scales(*scales, tails, tau_prior),
+        state.Scales(*scales, tails, tau_prior, tau_leaps),
         state.Values(np.zeros(features, np.int8), *map(np.zeros, [features, variables, intervals])),
         state.Position(*map(np.zeros, [rank, rows, rows])),
         approximation,

@@ -28,21 +28,25 @@ class CoxMRF(Family):
     def describe_priors(self) -> list[str]:
         inputs, fixed, sentences = self.structure.inputs, self.structure.fixed, []
         if scales := inputs("beta"):
-            spike = f"SD {self.in_words(scales['tau'])}" if "tau" in scales else "a point mass"
-            slab = f"slab SD {self.in_words(scales['slab'])}"
-            if len(widths := fixed(scales["slab_widths"])) > 1:
-                parts = zip(widths, fixed(scales["slab_weights"]), strict=True)
-                slab += f" times {', '.join(f'{width:g} ({weight:.0%})' for width, weight in parts)}"
-            indicators = (
-                "; twice those for having against not having" if np.any(fixed(scales["unit"]) != 1) else ""
-            )
-            sentences.append(f"Coefficients: spike {spike}, {slab}{indicators}.")
-        if spike_prior := inputs("tau"):
-            absent = 1 - fixed(spike_prior["tau_weights"])[-1]
-            chance = f", or with probability {absent:.2f} a twentieth of that" if absent else ""
-            sentences.append(
-                f"Spike's SD: half-normal of scale {self.in_words(spike_prior['tau_scale'])}{chance}."
-            )
+            widths, weights = fixed(scales["slab_widths"]), fixed(scales["slab_weights"])
+            slab = f"normal with SD {self.in_words(scales['slab'])}"
+            if len(widths) > 1:
+                sds = ", ".join(self.in_words(width * scales["slab"]) for width in widths)
+                slab = (
+                    f"a mixture of normals with SDs {sds} (weights {', '.join(map('{:g}'.format, weights))})"
+                )
+            if np.any(fixed(scales["unit"]) != 1):
+                slab += ", doubled between a binary feature's two levels"
+            spike = f"normal with SD {self.in_words(scales['tau'])}" if "tau" in scales else "zero"
+            if spike_prior := inputs("tau"):
+                scale = self.in_words(spike_prior["tau_scale"])
+                spike = f"normal, with a learned SD whose prior is half-normal with scale {scale}"
+                if absent := 1 - fixed(spike_prior["tau_weights"])[-1]:
+                    spike += f", or with probability {absent:.2f} a twentieth of that"
+            sentences += [
+                f"Included features' log hazard ratios per SD: {slab}.",
+                f"Excluded features': {spike}.",
+            ]
         if mandatory := inputs("mandatory"):
             sentences.append(
                 f"Mandatory coefficients: normal, SD {self.in_words(mandatory['mandatory_sd'])} per SD."

@@ -19,7 +19,7 @@ SLAB_OVER_SPIKE = 8.0
 # Mandatory coefficients' prior SDs: per SD, and for having against not having. Wider ones would decide the
 # answer wherever a few events happen to be in perfect order.
 _MEASUREMENT_SD, _INDICATOR_SD = 3.0, 4.0
-_PATIENTS_COMPARED, _FRAILTY_LIKE, _SUREST_ABSENCE = 300, 20, 0.95
+_PATIENTS_COMPARED, _FRAILTY_LIKE, _LEAST_ABSENCE, _SUREST_ABSENCE = 300, 20, 0.1, 0.95
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -98,13 +98,17 @@ def chance_of_no_background(features: Floats) -> float:
 
     A background shows as patients with like features having like outcomes. Among very many independent
     features no two patients are alike, and it can only act as a frailty, which predicts nothing and inflates
-    the other coefficients by about √(independent features) / patients.
+    the other coefficients by about √(independent features) / patients. Features that go together, as genes
+    do, pass any one's effect on to many, and that makes a background likelier.
     """
-    patients = len(features)
-    some = np.array(features[:: -(-patients // _PATIENTS_COMPARED)])
+    patients, count = features.shape
+    some = (
+        features if patients <= _PATIENTS_COMPARED else features[:: -(-patients // _PATIENTS_COMPARED)].copy()
+    )
     products = some @ some.T
     likeness = np.mean(products[np.triu_indices(len(some), 1)] ** 2) / np.mean(products.diagonal()) ** 2
-    return round(min(1 / (1 + likeness * (patients / _FRAILTY_LIKE) ** 2), _SUREST_ABSENCE), 2)
+    chance = 1 / (1 + likeness * (patients / _FRAILTY_LIKE) ** 2) / np.sqrt(max(likeness * count, 1))
+    return round(min(chance, _SUREST_ABSENCE), 2) if chance >= _LEAST_ABSENCE else 0.0
 
 
 def per_indicator(terms: pd.DataFrame) -> pd.Series:

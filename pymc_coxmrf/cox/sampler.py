@@ -1,6 +1,5 @@
 """The link between a Cox-MRF model and the kernels."""
 
-import math
 from collections.abc import Collection
 from typing import Any
 
@@ -20,13 +19,14 @@ from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.mrf.kernels import MOST_INCLUDED
 from pymc_coxmrf.sampling.inputs import Point
 from pymc_coxmrf.sampling.kernels.pinning import pin
-from pymc_coxmrf.sampling.sampler import Batch, Generators, Sampler
+from pymc_coxmrf.sampling.sampler import MANY_ROWS, Batch, Generators, Sampler
 from pymc_coxmrf.sampling.structure import Structure
 from pymc_coxmrf.sampling.swaps import Swaps
 
 # Rough costs in microseconds: of a draw and each of its features, of a sweep and each number in the basis.
 _DRAW, _FEATURE, _SWEEP, _BASIS_NUMBER = 60, 0.09, 60, 0.0006
-_MOST_SWEEPS, _MANY_ROWS = 8, 5000
+# Among more features than patients, τ is the slowest variable.
+_MOST_SWEEPS, _SWEEPS_FOR_TAU = 8, 4
 
 
 class CoxSampler(Sampler[Chain]):
@@ -51,7 +51,8 @@ class CoxSampler(Sampler[Chain]):
     def default_sweeps(self) -> int:
         """Enough to take twice as long as keeping their draw. With many patients, one is enough."""
         sweeps = 2 * (_DRAW + _FEATURE * self._features) / (_SWEEP + _BASIS_NUMBER * self._basis.vectors.size)
-        return 1 if len(self._risk.event) > _MANY_ROWS else min(max(math.ceil(sweeps), 2), _MOST_SWEEPS)
+        fewest = _SWEEPS_FOR_TAU if self._updates.tau and self._features > len(self._risk.event) else 2
+        return 1 if len(self._risk.event) > MANY_ROWS else min(max(round(sweeps), fewest), _MOST_SWEEPS)
 
     def _read_data(self, changed: set[str]) -> None:
         fixed, sizes = self.inputs.fixed, self._sizes
@@ -100,7 +101,7 @@ class CoxSampler(Sampler[Chain]):
         tau = 0.0 if self._point_mass else given.get("tau", 1.0)
         if "tau" in self.names:
             chain.scalars["tau_limit"], tau = given["tau_limit"], given["tau_limit"] * expit(tau)
-            scales.tau_prior.widths[:] = given["tau_widths"] * given["tau_scale"]
+            scales.tau_prior.widths[:] = scales.tau_leaps.widths[:] = given["tau_widths"] * given["tau_scale"]
         chain.scalars["tau"], scales.spike[:features] = (tau, unit) if self._one_tau else (1.0, tau * unit)
         if self._basis.loadings is None:
             scales.background[:] = scales.spike[: len(scales.background)]
@@ -154,7 +155,7 @@ class CoxSampler(Sampler[Chain]):
             )
             return np.where(draws.gamma, theta, rng.standard_normal(theta.shape) * sds)
         beta = self._basis.expand(draws.background, chain.approximation.rotation, draws.tau, rng)
-        included = draws.gamma.nonzero()
+        included = np.divmod(np.flatnonzero(draws.gamma.view(bool)), max(self._features, 1))
         beta[included] += theta[included]
         return beta
 

@@ -10,7 +10,7 @@ from pymc_coxmrf.baseline.layout import new_likelihood, risk_sets
 from pymc_coxmrf.findings.blocks import blocks
 from pymc_coxmrf.findings.posterior import Slab
 from pymc_coxmrf.results.family import TrainingSummary
-from pymc_coxmrf.sampling.draws import evaluate_draws, flat
+from pymc_coxmrf.sampling.draws import evaluate_draws, flat, times_columns
 from pymc_coxmrf.sampling.kernels.pinning import pin
 from pymc_coxmrf.sampling.parameters import Tensor
 from pymc_coxmrf.sampling.structure import Structure, unwrapped
@@ -31,10 +31,15 @@ def summarise_training(structure: Structure, posterior: xr.Dataset) -> TrainingS
     )
     pinned, widths, totals = pin(likelihood), study.grid.cuts - study.grid.lower, np.zeros(len(hazards))
     coefficients = {name: flat(posterior[name]) for name in matrices}
+    wide = "beta" in matrices and study.features.shape[1] > len(study.features)
+    risks = times_columns(coefficients["beta"], study.features) if wide else None
     for block in blocks(len(hazards), max(400, len(study.time) // 50)):
         predictors = np.zeros((len(hazards[block]), len(study.time)))
         for name, matrix in matrices.items():
-            predictors += _by_row(coefficients[name][block].astype(float) @ matrix.T, study)
+            if name == "beta" and risks is not None:
+                predictors += _by_row(risks[block], study)
+            else:
+                predictors += _by_row(times_columns(coefficients[name][block], matrix), study)
         if offsets is not None:
             predictors += offsets[block]
         for draw, values in enumerate(predictors, block.start):
@@ -51,7 +56,13 @@ def summarise_training(structure: Structure, posterior: xr.Dataset) -> TrainingS
         if (extra or name not in matrices) and not _acts_through(structure, posterior, name, matrix)
     ]
     return TrainingSummary(
-        study.grid, totals, _slab(structure, posterior), offsets, bool(extra), tuple(unscaled)
+        study.grid,
+        totals,
+        _slab(structure, posterior),
+        offsets,
+        bool(extra),
+        tuple(unscaled),
+        feature_risks=risks,
     )
 
 

@@ -30,7 +30,8 @@ def retuned(chain: Chain, basis: Basis, swaps: Swaps) -> Chain:
     totals, scalars, features = chain.totals, chain.scalars, len(chain.values.gamma)
     if not scalars.hamiltonian_step:
         # Proposals that suit a model without effects. They do not depend on where the chain starts.
-        scalars.hamiltonian_step = scalars.tau_step = 0.5
+        scalars.hamiltonian_step = 0.5
+        scalars.tau_step = 0.3 * min(chain.scales.tau_prior.widths[-1], scalars.tau_limit)
         _approximate(chain, basis, chain.design.offset.copy(), np.zeros(len(basis.vectors)), None)
         inclusion = np.full(features, min(0.5, 5 / max(features, 1)))
         return chain._replace(rates=_rates(chain, inclusion, *swaps.among(0 * inclusion)))
@@ -66,17 +67,19 @@ def _approximate(
     approximation.feedback[:] = hazard / rate if chain.likelihood.collapsed else 0
     approximation.known[:] = False
 
-    vectors = basis.vectors[:head].astype(float)
-    vectors = vectors[:, design.subject].copy() if len(design.subject) else vectors
-    rotation = np.linalg.eigh(vectors @ images(pinned, vectors).T)[1].T[::-1]
+    vectors = (
+        basis.vectors[:head].take(design.subject, axis=1) if len(design.subject) else basis.vectors[:head]
+    )
+    rotation = np.linalg.eigh((vectors @ images(pinned, vectors).T).astype(float))[1].T[::-1]
     chain.position.background[:head] = rotation @ (chain.position.background[:head] @ approximation.rotation)
-    approximation.rotation[:], design.basis[:head] = rotation, rotation @ vectors
+    approximation.rotation[:] = rotation
+    np.matmul(rotation.astype(np.float32), vectors, out=design.basis[:head])
     approximation.background_precision[:] = precision_along(pinned, False)
 
     # The effects and the head see the rest of the background at its mean, and it sees them at theirs.
     tail = design.basis[head:]
     others = predictor - design.offset - background[head:].astype(np.float32) @ tail
-    approximation.pull[:] = residual + images(pinned, others[None])[0]
+    approximation.pull[:] = residual + images(pinned, others[None].astype(np.float32))[0]
     approximation.background_pull[:head] = design.basis[:head] @ approximation.pull.astype(np.float32)
     approximation.background_pull[head:] = tail @ residual.astype(np.float32)
     approximation.background_pull[head:] += approximation.background_precision[head:] * background[head:]
@@ -96,7 +99,10 @@ def _inclusion(chain: Chain, basis: Basis, means: Totals) -> Floats:
     for tau in means.tau * (_SMALLER_BACKGROUND if chain.updates.tau else np.ones(1)):
         # The mean residual is noisy, and is put where the head would be at rest.
         slope = head @ means.residual.astype(np.float32) - means.background[: basis.head] / tau**2
-        residual = means.residual - images(pinned, (slope / (precision + tau**-2) @ head)[None])[0]
+        residual = (
+            means.residual
+            - images(pinned, (slope / (precision + tau**-2)).astype(np.float32)[None] @ head)[0]
+        )
         absorbed = (precision**2 / (precision + tau**-2)).astype(np.float32) @ squares
         information = np.maximum(whole - absorbed / basis.unit**2 if basis.head else whole, whole / 20)
         by_patient = np.bincount(design.subject, residual) if len(design.subject) else residual

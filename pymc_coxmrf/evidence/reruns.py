@@ -15,7 +15,7 @@ from pymc_coxmrf.families import choose_steps
 from pymc_coxmrf.mrf.ladder import Prior
 from pymc_coxmrf.mrf.reweighting import Sample
 from pymc_coxmrf.results.fit import Fit
-from pymc_coxmrf.sampling.draws import flat
+from pymc_coxmrf.sampling.draws import as_sparse, flat
 from pymc_coxmrf.sampling.parameters import INTERPRETED, free_parents
 from pymc_coxmrf.sampling.step import CompiledStep
 from pymc_coxmrf.sampling.structure import read_structure
@@ -29,7 +29,7 @@ def fitted_sample(fit: Fit) -> Sample[Prior]:
     """The fit's draws of γ, and their prior."""
     if fit.context.prior is None:
         raise InputError("This needs a fit with indicators whose a and b are numbers, or left to be chosen.")
-    draws = csr_array(flat(fit.idata["posterior"].to_dataset()["gamma"])).astype(float)
+    draws = as_sparse(flat(fit.idata["posterior"].to_dataset()["gamma"]))
     if draws.shape[0] < FEWEST_DRAWS:
         raise InputError(f"This needs a fit of at least {FEWEST_DRAWS} draws.")
     return Sample(fit.context.prior, draws)

@@ -8,6 +8,7 @@ from pymc_coxmrf._typing import Flags, Floats
 from pymc_coxmrf.mrf.calibration import at_level, level_without_graph
 from pymc_coxmrf.mrf.fixed_prior import MRFPrior
 from pymc_coxmrf.mrf.ladder import RUNG_NAMES, Ladder, Prior
+from pymc_coxmrf.sampling.draws import as_sparse
 from pymc_coxmrf.study.recipe import Recipe
 from pymc_coxmrf.study.redundancy import adjacency_for
 
@@ -35,7 +36,7 @@ def own_log_bayes_factor(prior: Prior, plain: MRFPrior, before: Flags, after: Fl
     """
 
     def log_ratios(gamma: Flags | Floats) -> Floats:
-        draws = csr_array(gamma).astype(float)
+        draws = as_sparse(gamma)
         return plain.energy(draws) - prior.energy(draws)
 
     expected, observed = log_ratios(before), log_ratios(after)

@@ -5,7 +5,6 @@ out as normals with their posterior mean squares as prior variances, which leave
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import exprel
 
 from pymc_coxmrf._typing import Floats
@@ -17,6 +16,7 @@ from pymc_coxmrf.findings.posterior import Posterior
 from pymc_coxmrf.findings.skewed_curve import SkewedCurve
 from pymc_coxmrf.findings.submodel import information_kept
 from pymc_coxmrf.mrf.ladder import Prior, in_parts
+from pymc_coxmrf.sampling.draws import as_sparse
 
 _FLAT_VARIANCE = 100.0
 # The curve is trusted while its curvature changes by no more than exp of this.
@@ -97,7 +97,7 @@ def counted_bayes_factors(gamma: Floats, prior: Prior) -> Floats:
 
     With next to no draws that leave it out, this is a lower bound.
     """
-    included, total = csr_array(gamma).astype(float), np.zeros(gamma.shape[1])
+    included, total = as_sparse(gamma), np.zeros(gamma.shape[1])
     for (a, b, graph), weights in in_parts(prior, included):
         weighted = weights @ included
         for block in blocks(len(gamma), gamma.shape[1] // 10):

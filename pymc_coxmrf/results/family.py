@@ -46,6 +46,8 @@ class TrainingSummary(NamedTuple):
     has_offset: bool = False
     unscaled: tuple[str, ...] = ()
     process: Process | None = None
+    # Draws × patients of features @ β. Among more features than patients it is costly, and smaller than β.
+    feature_risks: Floats | None = None
 
 
 class Family(ABC):
@@ -194,6 +196,7 @@ def _parts(training: TrainingSummary) -> dict[str, Any]:
     known = offsets is not None and np.ptp(offsets, axis=0).max() < 1e-5
     return {
         "slab": training.slab,
+        "feature_risks": training.feature_risks,
         "offsets": offsets,
         "known_offset": offsets[0] if offsets is not None and known else 0.0,
     }

@@ -14,21 +14,27 @@ from pymc_coxmrf.results.netcdf import check_destination
 from pymc_coxmrf.sampling import memory
 from pymc_coxmrf.sampling.diagnostics import shortfall
 from pymc_coxmrf.sampling.run import Run
-from pymc_coxmrf.study.recipe import Recipe
+from pymc_coxmrf.sampling.sampler import MANY_ROWS
+from pymc_coxmrf.study.study import Study
 
 log = logging.getLogger("pymc_coxmrf")
 
 # A run starts with fewer draws past each of these numbers of features, as they cost more to make and keep.
+# One with many rows starts with the fewest.
 DRAWS, _HALVED_PAST = 1000, (500, 30_000)
 # By default a run is lengthened until it converges, up to this many times its first length.
 LONGEST_RUN = 32
+# A long run repays better proposals.
+DRAWS_PER_TUNING_DRAW = 30
 _MARGIN, _LEAST_GROWTH, _MOST_GROWTH, _LARGEST_TRACE = 1.25, 1.5, 4.0, 3
 # Lengthening, summarising and saving each need about as much again as the draws.
 _COPIES = 2
 
 
-def first_draws(recipe: Recipe) -> int:
-    return DRAWS >> sum(len(recipe.features) > limit for limit in _HALVED_PAST)
+def first_draws(study: Study) -> int:
+    if len(study.time) > MANY_ROWS:
+        return DRAWS >> len(_HALVED_PAST)
+    return DRAWS >> sum(len(study.recipe.features) > limit for limit in _HALVED_PAST)
 
 
 def finish(family: Family, run: Run, draws: int, checkpoint: FilePath | None) -> Fit:
@@ -82,7 +88,7 @@ def _prepare_longer(family: Family, run: Run, fit: Fit) -> int:
     if settings["interrupted"] or allowed <= 1 or (need := shortfall(fit.diagnostics)) <= 1:
         return 0
     factor, kept, thinnings = min(max(_MARGIN * need, _LEAST_GROWTH), _MOST_GROWTH, allowed), run.draws, 0
-    while run.compiled_only and factor * kept > _LARGEST_TRACE * first_draws(family.study.recipe):
+    while run.compiled_only and factor * kept > _LARGEST_TRACE * first_draws(family.study):
         kept, thinnings = (kept + 1) // 2, thinnings + 1
     draws = math.ceil((factor - 1) * kept)
     if kept + draws > _most_draws(family, run):

@@ -14,6 +14,9 @@ from pymc_coxmrf.sampling.structure import Structure
 
 type Generators = list[np.random.Generator]
 
+# Past this many rows of follow-up the posterior is nearly normal, and each sweep is nearly independent.
+MANY_ROWS = 5000
+
 
 class Batch(NamedTuple):
     """Successive draws: the variables by role, on PyMC's transformed scales, and the moves' `STATS`."""

@@ -136,7 +136,9 @@ class CompiledStep(BlockedStep):
     def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
         super().setup_chain(rng, tune, draws)
         last = max(round(_LAST_WINDOW_END * tune), 1)
-        windows = sorted({2 * 4**power for power in range((last.bit_length() - 1) // 2)} | {last})
+        windows = sorted(
+            {max(last // 4**power, min(last, 2)) for power in range(max(last.bit_length() // 2, 1))}
+        )
         # A batch stops where a window ends, then where tuning ends, then where the chain does.
         self.batch_ends = [*windows, max(tune, last), max(tune, last) + draws]
         self.chain, self.tune, self.steps_made = self.sampler.new_chain(), tune > 0, 0

@@ -61,7 +61,7 @@ class State:
         return theta
 
     def log_target(self):
-        """Of γ, log τ, the widths, θ and the background: the model's density, less h, plus the split."""
+        """Of γ, τ, the widths, θ and the background: the model's density, less h, plus the split."""
         chain, study, theta = self.chain, self.problem.study, self.theta
         tau, on, scales = chain.scalars["tau"], chain.values.gamma == 1, chain.scales
         beta, share = theta[:5] + chain.position.background @ self.problem.loadings, tau / 0.0625
@@ -69,7 +69,8 @@ class State:
         h = 1 / ((study.time >= study.grid.cuts[:, None]) @ weight)
         point = {"gamma": chain.values.gamma, "beta": beta, "mandatory": theta[5:], "h_log__": np.log(h)}
         # At its conditional mean, log h has a conditional density that is the same at every point.
-        total = self.problem.logp(point | {"tau_interval__": np.array(logit(share))}) - np.log1p(-share)
+        total = self.problem.logp(point | {"tau_interval__": np.array(logit(share))})
+        total -= np.log(share * (1 - share))
         slab, spike, usual = scales.slab[:5][on], tau * scales.spike[:5][on], scales.usual[:5][on]
         total += stats.norm.logpdf(theta[:5][on], 0, np.sqrt(slab**2 - spike**2)).sum()
         total += stats.norm.logpdf(beta[on] - theta[:5][on], 0, spike).sum()
@@ -135,7 +136,8 @@ def test_a_trajectory(problem):
     np.testing.assert_allclose(phase.momentum, -first, atol=TOLERANCE)
 
 
-def test_a_step_in_tau(problem):
+@pytest.mark.parametrize("leap", [False, True])
+def test_a_move_of_tau(problem, leap):
     def carried(tau, shift):
         state = State(problem)
         state.effects.theta[:3] += shift[:3]
@@ -147,10 +149,14 @@ def test_a_step_in_tau(problem):
     rng, start, checked = np.random.default_rng(1), State(problem), 0
     for _ in range(20):
         state = State(problem)
-        ratio = update_tau(*state.parts, new_phase(state.pinned), False, rng)
+        ratio = update_tau(*state.parts, new_phase(state.pinned), leap, rng)
         if (tau := state.chain.scalars["tau"]) != 0.05:
             jacobian = np.array([carried(tau, shift) for shift in np.eye(8)]) - carried(tau, np.zeros(8))
             expected = state.log_target() - start.log_target() + np.linalg.slogdet(jacobian)[1]
-            assert ratio == pytest.approx(expected, abs=TOLERANCE)
+            widths = state.chain.scales.tau_prior.widths
+            there, back = (
+                stats.truncnorm.pdf(at, 0, 0.0625 / widths, 0, widths).mean() for at in (tau, 0.05)
+            )
+            assert ratio == pytest.approx(expected + leap * np.log(back / there), abs=TOLERANCE)
             checked += 1
     assert checked >= 3

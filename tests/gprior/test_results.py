@@ -37,6 +37,10 @@ def test_survival_is_the_chance_of_one_more_patient_being_censored(tied, tied_fi
         assert_survival(tied_fit.predict(tied.iloc[[patient]], method=method), time, expected, error)
 
 
+# An odd number of draws has a middle one.
+RUN = QUIET | {"draws": 201, "chains": 3}
+
+
 @pytest.fixture(scope="module")
 def frame():
     return cohort([1.0, -1.0, 0.0, 0.0], 300)
@@ -44,7 +48,7 @@ def frame():
 
 @pytest.fixture(scope="module")
 def fit(frame):
-    return cm.fit_gprior(frame[:150], **OUTCOME, draws=300, **QUIET)
+    return cm.fit_gprior(frame[:150], **OUTCOME, **RUN)
 
 
 @pytest.mark.parametrize("method", ["average", "mpm", "paper"])
@@ -101,7 +105,7 @@ def test_a_resumed_fit_keeps_its_draws_and_its_posterior(tied, tied_options, tie
 
 def test_a_seed_repeats_on_any_number_of_cores(fit, frame):
     again, other = (
-        cm.fit_gprior(frame[:150], **OUTCOME, draws=300, **QUIET | change).idata.posterior
+        cm.fit_gprior(frame[:150], **OUTCOME, **RUN | change).idata.posterior
         for change in ({"cores": 2}, {"random_seed": 2})
     )
     assert again.to_dataset().equals(fit.idata.posterior.to_dataset())

@@ -122,4 +122,4 @@ def test_impossible_settings_are_refused(model, options):
 @pytest.mark.parametrize("cores", [1, 2])
 def test_a_prior_that_includes_thousands_of_features_is_refused(cores):
     with pytest.raises(cm.InputError, match="Lower a or b"):
-        cm.fit(cohort(np.zeros(3000), 10), **OUTCOME, priors=cm.Priors(a=2), cores=cores)
+        cm.fit(cohort(np.zeros(3000), 10), **OUTCOME, priors=cm.Priors(a=2), cores=cores, random_seed=1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pymc_coxmrf._typing import Floats
+from pymc_coxmrf._typing import Floats, Singles
 from pymc_coxmrf.baseline.kernels.risk_sets import sum_over_intervals, sum_over_patients
 from pymc_coxmrf.cox.kernels.design import add_column
 from pymc_coxmrf.cox.kernels.state import Approximation, Chain
@@ -27,12 +27,14 @@ def apply_precision(
 
 
 @kernel
-def images(chain: Chain, rows: Floats) -> Floats:
+def images(chain: Chain, rows: Singles) -> Singles:
     """The precision times each row."""
-    result = np.empty_like(rows)
+    result, row, image = np.empty_like(rows), np.empty(rows.shape[1]), np.empty(rows.shape[1])
     sums, scratch = np.empty_like(chain.likelihood.rate), np.empty_like(chain.likelihood.rate)
     for j in range(len(rows)):
-        apply_precision(result[j], chain.approximation, rows[j], sums, scratch)
+        copy_into(row, rows[j])
+        apply_precision(image, chain.approximation, row, sums, scratch)
+        copy_into(result[j], image)
     return result
 
 

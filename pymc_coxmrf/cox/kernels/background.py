@@ -21,14 +21,14 @@ from pymc_coxmrf.sampling.kernels.metropolis import accepts
 
 
 @inner_loop
-def _log_prior(prior: Mixture, limit: float, tau: float) -> float:
-    """The density of log τ, where τ has a mixture of half-normals that are each cut off at the limit."""
-    total, widest = 0.0, prior.widths[-1]
-    for part in range(len(prior.widths)):
-        width = prior.widths[part]
+def _log_density(mixture: Mixture, limit: float, tau: float) -> float:
+    """Of a mixture of half-normals that are each cut off at the limit."""
+    total, widest = 0.0, mixture.widths[-1]
+    for part in range(len(mixture.widths)):
+        width = mixture.widths[part]
         mass = width * math.erf(limit / width / math.sqrt(2))
-        total += prior.weights[part] / mass * math.exp(0.5 * tau**2 * (widest**-2 - width**-2))
-    return float(math.log(tau * total) - 0.5 * (tau / widest) ** 2)
+        total += mixture.weights[part] / mass * math.exp(0.5 * tau**2 * (widest**-2 - width**-2))
+    return float(math.log(total) - 0.5 * (tau / widest) ** 2)
 
 
 @inner_loop
@@ -54,23 +54,24 @@ def propose_tau(
 def update_tau(
     chain: Chain, effects: Effects, work: Workspace, phase: Phase, leap: bool, rng: np.random.Generator
 ) -> float:
-    """A random step in log τ, or a leap to a draw from its prior. Returns the log acceptance ratio."""
-    scalars, prior = chain.scalars, chain.scales.tau_prior
+    """A random step in τ, or a leap to a draw from `tau_leaps`. Returns the log acceptance ratio."""
+    scalars, prior, leaps = chain.scalars, chain.scales.tau_prior, chain.scales.tau_leaps
     old, limit, log_ratio = scalars.tau, scalars.tau_limit, 0.0
     if leap:
-        width, new = draw_width(prior, rng), np.inf
+        width, new = draw_width(leaps, rng), np.inf
         # Drawn by rejection from the normal or the uniform, whichever is the narrower.
         while not new < limit:
             new = abs(width * rng.standard_normal()) if width < limit else limit * rng.random()
             if width >= limit and rng.standard_exponential() < 0.5 * (new / width) ** 2:
                 new = np.inf
+        log_ratio = _log_density(leaps, limit, old) - _log_density(leaps, limit, new)
     else:
         # Steps of about one length, either way, travel farther than normal ones: tiny steps are wasted.
         step = scalars.tau_step * (1 + 0.3 * rng.standard_normal())
-        new = old * math.exp(step if rng.random() < 0.5 else -step)
+        new = abs(old + (step if rng.random() < 0.5 else -step))
         if not new < limit:
             return -np.inf
-        log_ratio = _log_prior(prior, limit, new) - _log_prior(prior, limit, old)
+    log_ratio += _log_density(prior, limit, new) - _log_density(prior, limit, old)
     gain, log_likelihood = propose_tau(chain, effects, work, phase, new)
     if accepts(log_ratio + gain, chain.tallies.scale, rng):
         keep_trial(chain, effects, work, phase, log_likelihood)

@@ -60,6 +60,8 @@ class Scales(NamedTuple):
     slab: Floats
     tails: Mixture
     tau_prior: Mixture
+    # The prior's parts with equal weights, since the data may well favour the one that it does not.
+    tau_leaps: Mixture
 
 
 class Values(NamedTuple):

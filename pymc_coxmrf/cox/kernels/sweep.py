@@ -27,8 +27,7 @@ from pymc_coxmrf.sampling.kernels.metropolis import adapted, report
 from pymc_coxmrf.sampling.kernels.vectors import add_scaled, copy_into, exp_into
 
 _HAMILTONIAN_TARGET = 0.72
-# Which of a sweep's updates of τ are leaps, which cross between no background and a large one.
-_TAU_TARGET, _TAU_LEAPS = 0.35, (False, True, False)
+_TAU_TARGET, _TAU_STEPS = 0.35, 2
 _SPARE_ROOM = 8
 
 
@@ -70,11 +69,13 @@ def _update_given_gamma(
     if tuning:
         step = adapted(scalars.hamiltonian_step, log_ratio, _HAMILTONIAN_TARGET, count)
         scalars.hamiltonian_step = min(step, LARGEST_ANGLE)
-    for leap in _TAU_LEAPS:
-        if chain.updates.tau:
-            log_ratio = update_tau(chain, effects, work, phase, leap, rng)
-            if tuning and not leap:
-                scalars.tau_step = adapted(scalars.tau_step, log_ratio, _TAU_TARGET, count)
+    widths = chain.scales.tau_prior.widths
+    # Where the prior allows for no background, a leap crosses between that and a large one.
+    for update in range((_TAU_STEPS + (len(widths) > 1)) * chain.updates.tau):
+        leap, absent = update == _TAU_STEPS, len(widths) > 1 and scalars.tau < 3 * widths[0]
+        log_ratio = update_tau(chain, effects, work, phase, leap, rng)
+        if tuning and not (leap or absent):
+            scalars.tau_step = adapted(scalars.tau_step, log_ratio, _TAU_TARGET, count)
     if len(chain.scales.tails.widths) > 1:
         for a in range(scalars.effects):
             if effects.members[a] < len(chain.design.features):
