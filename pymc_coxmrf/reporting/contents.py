@@ -58,6 +58,12 @@ class Contents:
         return self.fit.mandatory_summary()
 
     @property
+    def attenuation(self) -> float | None:
+        """The factor on the mandatory coefficients, if there is one."""
+        factor = float(self.mandatory["attenuation"].min())
+        return factor if factor < 1 else None
+
+    @property
     def adjusted_for(self) -> list[str]:
         recipe = self.fit.context.recipe
         return [*recipe.covariates["label"].unique(), *filter(None, [recipe.strata_column])]

@@ -31,7 +31,7 @@ def frame():
 def fit(frame, tmp_path_factory):
     """Loaded from a file, so that nothing can lean on the model."""
     path = tmp_path_factory.mktemp("fit") / "fit.nc"
-    fit = cm.fit(frame, **OUTCOME, graph=clique(4, 30), mandatory="age_days", draws=500, **QUIET)
+    fit = cm.fit(frame, **OUTCOME, graph=clique(4, 30), mandatory="age_days", **QUIET)
     fit.gene_sets(["x0"])
     fit.save(path)
     return cm.load(path)

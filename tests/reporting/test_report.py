@@ -239,6 +239,15 @@ def test_methods_of_the_default_model(page):
     assert not any(phrase in methods for phrase in ["Lee", "prescreen", "grouped likelihood"])
 
 
+@pytest.mark.parametrize("factor", [0.6, 1])
+def test_an_attenuation_of_the_covariates_is_told(factor, fit, text_of):
+    answers = Answers(None, fit.answers.known | {"attenuation": {"factor": factor}})
+    page = text_of(replace(fit, answers=answers))
+    assert ("log hazard ratios by 0.60" in words(page, "#methods")) == (factor < 1)
+    assert ("frailty" in words(page, "#methods")) == (factor < 1)
+    assert ("alike in every feature" in words(page, "#needed")) == (factor == 1)
+
+
 def test_methods_name_the_graph_and_say_who_chose_the_signature(text_of, tmp_path):
     (tmp_path / "links.sif").write_text("x0\tpp\tx1\n")
     graph = cm.read_graph(tmp_path / "links.sif")
