@@ -92,7 +92,7 @@ def _inclusion(chain: Chain, basis: Basis, means: Totals) -> Floats:
     lifts = np.log1p(seen[field.neighbours] * np.expm1(np.clip(2 * field.coupling, -30, 30)))
     log_odds = field.a + csr_array((lifts, field.neighbours, field.starts), (features, features)).sum(axis=1)
     whole, precision = precision_along(pinned, True), chain.approximation.background_precision[: basis.head]
-    head, rough = design.basis[: basis.head], np.zeros(features)
+    head, rough, highest = design.basis[: basis.head], np.zeros(features), np.ones(features)
     loadings = np.zeros((0, features)) if basis.loadings is None else basis.loadings[: basis.head]
     squares = (chain.approximation.rotation.astype(np.float32) @ loadings) ** 2
     # Some features matter only while the background is small, which tuning may not have seen.
@@ -108,10 +108,11 @@ def _inclusion(chain: Chain, basis: Basis, means: Totals) -> Floats:
         by_patient = np.bincount(design.subject, residual) if len(design.subject) else residual
         score = design.features @ by_patient + information * means.theta[:features]
         evidence = 0.5 * (score**2 / (information + 1 / variance) - np.log1p(information * variance))
-        # A score test can be sure of a feature that is not, and that must not make dropping it rare.
-        guess = np.minimum(expit(evidence + log_odds), 0.5)
+        # Dropping a feature is made rare only if both the test and the sweeps are sure of it.
+        guess = expit(evidence + log_odds)
+        highest, guess = np.minimum(highest, np.maximum(guess, 0.5)), np.minimum(guess, 0.5)
         rough = np.maximum(rough, guess * min(1, rough.sum() / guess.sum()) if rough.any() else guess)
-    return np.asarray(np.maximum(seen, rough))
+    return np.asarray(np.clip(seen, rough, highest))
 
 
 def _rates(chain: Chain, inclusion: Floats, pairs: Ints, shared: Floats) -> Rates:

@@ -20,7 +20,7 @@ from pymc_coxmrf.study.study import Study
 log = logging.getLogger("pymc_coxmrf")
 
 # A run starts with fewer draws past each of these numbers of features, as they cost more to make and keep.
-# One with many rows starts with the fewest.
+# So does one with many rows.
 DRAWS, _HALVED_PAST = 1000, (500, 30_000)
 # By default a run is lengthened until it converges, up to this many times its first length.
 LONGEST_RUN = 32
@@ -32,9 +32,8 @@ _COPIES = 2
 
 
 def first_draws(study: Study) -> int:
-    if len(study.time) > MANY_ROWS:
-        return DRAWS >> len(_HALVED_PAST)
-    return DRAWS >> sum(len(study.recipe.features) > limit for limit in _HALVED_PAST)
+    halvings = sum(len(study.recipe.features) > limit for limit in _HALVED_PAST)
+    return DRAWS >> max(halvings, len(study.time) > MANY_ROWS)
 
 
 def finish(family: Family, run: Run, draws: int, checkpoint: FilePath | None) -> Fit:
