@@ -18,6 +18,8 @@ from measuring import header, r_has, row, timer
 TCGA = ["gbmlgg", "kirc", "luad", "blca", "hnsc", "paad"]
 ARRAYS = ["dlbcl_rosenwald", "breast_gse3143", "breast_gse1992"]
 MANDATORY = ["age", "is_female"]
+# Glioma with its three layers and every KEGG pathway.
+WITH_KEGG = "gbmlgg+kegg"
 GLMNET = """
 suppressMessages({library(glmnet); library(survival)}); d <- read.csv(commandArgs(TRUE)[1], row.names = 1)
 x <- makeX(d[setdiff(names(d), c("time", "event"))], na.impute = TRUE); set.seed(1)
@@ -30,13 +32,14 @@ def read_cohort(data, name):
     """Expression, with age and sex where the cohort is TCGA's."""
     if name in ARRAYS:
         return pd.read_csv(data / f"{name}.csv.gz", index_col=0).select_dtypes("number").query("time > 0")
-    table = pd.read_csv(data / f"tcga_cohorts/tcga_{name}.csv.zip", low_memory=False)
+    layers = "_(rnaseq|cnv|mut)$" if name == WITH_KEGG else "_rnaseq$"
+    table = pd.read_csv(data / f"tcga_cohorts/tcga_{name.split('+')[0]}.csv.zip", low_memory=False)
     table = table.drop_duplicates("case_id").set_index("case_id").copy()
     table = table.assign(time=table["survival_months"], event=1 - table["censorship"]).query("time > 0")
-    return table[["time", "event", *MANDATORY, *table.filter(regex="_rnaseq$")]].dropna(subset=MANDATORY)
+    return table[["time", "event", *MANDATORY, *table.filter(regex=layers)]].dropna(subset=MANDATORY)
 
 
-def time_fit(path, seed):
+def time_fit(path, seed, graph=None):
     import pymc_coxmrf as cm
 
     logging.disable(logging.WARNING)
@@ -46,6 +49,12 @@ def time_fit(path, seed):
     )
     repr(cm.fit(cm.simulate(40, random_seed=1).table, **options, draws=20))
     mandatory = MANDATORY if "is_female" in table else []
+    if graph:
+        layers = {name: table.filter(regex=f"_{name}$") for name in ("rnaseq", "cnv", "mut")}
+        options["layers"] = {
+            name: part.rename(columns=lambda c: c.rsplit("_", 1)[0]) for name, part in layers.items()
+        }
+        table, options["graph"] = table[["time", "event", *MANDATORY]], cm.read_graph(graph)
     with timer() as spent:
         fit = cm.fit(table, **options, mandatory=mandatory, random_seed=int(seed))
         converged = fit.converged
@@ -62,7 +71,7 @@ def output(command, **environment):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cohorts", nargs="*", default=TCGA + ARRAYS)
+    parser.add_argument("cohorts", nargs="*", default=[*TCGA, *ARRAYS, WITH_KEGG])
     parser.add_argument("--data", type=Path, required=True, help="the real cohorts")
     parser.add_argument("--earlier", type=Path, help="a checkout of another release")
     parser.add_argument("--no-lasso", action="store_true")
@@ -74,10 +83,11 @@ def main():
             table, peers = read_cohort(arguments.data, name), [None, None]
             table.to_parquet(f"{folder}/cohort.parquet")
             fitting = [sys.executable, __file__, "--time", f"{folder}/cohort.parquet", arguments.seed]
+            fitting += [str(arguments.data / "graphs/kegg_hsa_all.sif")] * (name == WITH_KEGG)
             seconds, printing, converged = output(fitting)
             if arguments.earlier:
                 peers[0] = output(fitting, PYTHONPATH=str(arguments.earlier))[0]
-            if not arguments.no_lasso and r_has("glmnet"):
+            if not arguments.no_lasso and name != WITH_KEGG and r_has("glmnet"):
                 table.to_csv(f"{folder}/cohort.csv")
                 peers[1] = output(["Rscript", "-e", GLMNET, f"{folder}/cohort.csv"])[0]
             cells = [

@@ -22,6 +22,7 @@ import pymc_coxmrf as cm
 SIMULATED = {
     "genome": {"patients": 1000, "features": 20_000, "effects": 20, "size": 0.4, "edges": 100_000},
     "patients": {"patients": 20_000, "features": 500, "effects": 20, "size": 0.2},
+    "biobank": {"patients": 200_000, "features": 100, "effects": 5, "size": 0.1},
     "wide-15k": {"patients": 300, "features": 15_000, "effects": 5, "size": 0.7, "edges": 250_000},
     "wide-60k": {"patients": 300, "features": 60_000, "effects": 5, "size": 0.7, "edges": 1_000_000},
 }
@@ -31,6 +32,10 @@ REAL = {
     "gse1992": ("breast_gse1992.csv.gz", []),
 }
 STAGES = ["read", "build", "sample", "summary", "save", "load", "predict", "report"]
+
+
+def largest_process():
+    return max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
 def analyse(path, mandatory, graph, true, seed):
@@ -53,19 +58,26 @@ def analyse(path, mandatory, graph, true, seed):
         table = timed(cm.read_table, path)
         model = timed(cm.build_model, table, **outcome, graph=graph, mandatory=mandatory)
         fit = timed(cm.sample, model, random_seed=seed, progressbar=False)
-        peak = max(
-            resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-        )
+        peak = largest_process()
         timed(fit.summary)
         timed(fit.save, f"{folder}/fit.nc")
+        saving = largest_process()
         timed(cm.load, f"{folder}/fit.nc")
-        timed(fit.predict_survival, table, np.linspace(0, table["time"].median(), 100))
+        timed(fit.predict_survival, table[:1000], np.linspace(0, table["time"].median(), 100))
         timed(cm.report, fit, f"{folder}/report.html")
         size = Path(folder, "fit.nc").stat().st_size
     selected = set(fit.select())
     found = f"{len(selected & true)} of {len(true)}, {len(selected - true)} false" if true else len(selected)
     sweeps = fit.context.settings["sweeps"]
-    return *seconds, f"{peak / 1e6:.2f}", f"{size / 1e6:.0f}", sweeps, convergence(fit), found
+    return (
+        *seconds,
+        f"{peak / 1e6:.2f}",
+        f"{saving / 1e6:.2f}",
+        f"{size / 1e6:.0f}",
+        sweeps,
+        convergence(fit),
+        found,
+    )
 
 
 def inputs(case, data, folder, seed):
@@ -91,7 +103,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the real cohorts")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    header("Case", *STAGES, "GB to fit", "MB saved", "Sweeps", "Converged", "Selected")
+    header("Case", *STAGES, "GB to fit", "GB to save", "MB saved", "Sweeps", "Converged", "Selected")
     for case in arguments.cases:
         with tempfile.TemporaryDirectory() as folder:
             given = in_new_process(inputs, case, arguments.data, Path(folder), arguments.seed)

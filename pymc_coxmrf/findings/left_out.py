@@ -9,11 +9,8 @@ import numpy as np
 from scipy import linalg
 
 from pymc_coxmrf._typing import Floats
-from pymc_coxmrf.findings.blocks import MOST_DIMENSIONS, blocks
+from pymc_coxmrf.findings.blocks import MOST_DIMENSIONS, wide_blocks
 from pymc_coxmrf.findings.clinical import ClinicalModel
-
-# Products of wide blocks are several times faster than those of the usual ones.
-_WIDER = 16
 
 
 class LeftOut(NamedTuple):
@@ -38,7 +35,7 @@ def leave_out(
     elif features.shape[1] <= len(features):
         basis = features * sizes
     else:
-        parts = (features[:, block] * sizes[block] for block in blocks(len(sizes), len(features) // _WIDER))
+        parts = (features[:, block] * sizes[block] for block in wide_blocks(len(sizes), len(features)))
         values, vectors = np.linalg.eigh(sum(part @ part.T for part in parts))
         basis = vectors * np.sqrt(values.clip(0))
     # Centring within a stratum has taken this factor off variances and weights: half, in matched pairs.

@@ -9,7 +9,7 @@ from scipy.special import exprel
 
 from pymc_coxmrf._typing import Floats
 from pymc_coxmrf.errors import InputError
-from pymc_coxmrf.findings.blocks import MOST_DIMENSIONS, blocks
+from pymc_coxmrf.findings.blocks import MOST_DIMENSIONS, blocks, wide_blocks
 from pymc_coxmrf.findings.clinical import centre_within
 from pymc_coxmrf.findings.partial_likelihood import PartialLikelihood
 from pymc_coxmrf.findings.posterior import Posterior
@@ -61,13 +61,13 @@ def _shared_information(posterior: Posterior, at: PartialLikelihood, variances: 
     result = np.zeros(len(variances))
     if rows <= min(len(variances), MOST_DIMENSIONS):
         kernel = _FLAT_VARIANCE * covariates @ covariates.T + noise * np.eye(rows)
-        for block in blocks(len(variances), min(rows, 200)):
+        for block in wide_blocks(len(variances), rows):
             scaled = features[subject, block] * np.sqrt(variances[block])
             kernel += scaled @ scaled.T
         middle = np.linalg.solve(
             np.eye(rows) + at.information_times(kernel), at.information_times(np.eye(rows))
         )
-        for block in blocks(len(variances), min(rows, 200)):
+        for block in wide_blocks(len(variances), rows):
             x = features[subject, block]
             result[block] = np.einsum("ij,ij->j", x, middle @ x)
         return np.maximum(result, 0)
@@ -80,11 +80,15 @@ def _shared_information(posterior: Posterior, at: PartialLikelihood, variances: 
         weights = at.expected * damping[:, 0] ** 2 + 1e-12
         return np.asarray(damping * centre_within(clinical.outcome.stratum, columns, weights))
 
-    scaled = features[:, leading][subject] * np.sqrt(variances[leading])
-    others = damped(np.column_stack([np.sqrt(_FLAT_VARIANCE) * covariates, scaled]))
-    weighted = at.information_times(others)
+    others = np.column_stack(
+        [np.sqrt(_FLAT_VARIANCE) * covariates, features[:, leading][subject] * np.sqrt(variances[leading])]
+    )
+    weighted = np.empty_like(others)
+    for block in wide_blocks(others.shape[1], rows):
+        others[:, block] = damped(others[:, block])
+        weighted[:, block] = at.information_times(others[:, block])
     root = np.linalg.inv(np.linalg.cholesky(np.eye(others.shape[1]) + others.T @ weighted))
-    for block in blocks(len(variances), min(rows, 200)):
+    for block in wide_blocks(len(variances), rows):
         x = damped(features[subject, block])
         result[block] = at.own_information(x) - ((root @ (weighted.T @ x)) ** 2).sum(axis=0)
     # The rest were not integrated out one by one, so there is nothing of their own to take back.

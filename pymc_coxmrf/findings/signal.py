@@ -5,7 +5,7 @@ import pandas as pd
 import scipy
 
 from pymc_coxmrf._typing import Floats, Ints
-from pymc_coxmrf.findings.blocks import blocks
+from pymc_coxmrf.findings.blocks import blocks, wide_blocks
 from pymc_coxmrf.findings.clinical import ClinicalModel, centre_within
 from pymc_coxmrf.findings.posterior import Posterior
 
@@ -24,7 +24,7 @@ def omics_signal(posterior: Posterior) -> pd.DataFrame:
     beta, layers = posterior.beta[posterior.sample], layers_of(study.recipe.features)
     parts = {name: np.zeros((len(study.features), len(beta))) for name in p_values.index}
     for name, columns in layers.items():
-        for block in blocks(len(columns), 100):
+        for block in wide_blocks(len(columns), len(study.features)):
             part = study.features[:, columns[block]] @ beta[:, columns[block]].T
             for total in {name, ALL}:
                 parts[total] += part
@@ -87,7 +87,7 @@ def _statistics(clinical: ClinicalModel, features: Floats, columns: Ints, residu
     """Goeman's statistic and the largest score, for each column of residuals."""
     total, largest = np.zeros((2, residuals.shape[1]))
     variances, squared = np.zeros(residuals.shape[1]), residuals * residuals
-    for block in blocks(len(columns), min(residuals.shape[0], 500)):
+    for block in wide_blocks(len(columns), len(residuals)):
         x = clinical.unexplained(features[:, columns[block]]).T.astype(np.float32)
         # Each score's variance is taken from the residuals beside it, since a feature's spread may go with
         # the length of follow-up. It also keeps one carrier of a mutation from having the largest score.
