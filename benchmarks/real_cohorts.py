@@ -39,7 +39,7 @@ def read_cohort(data, name):
     return table[["time", "event", *MANDATORY, *table.filter(regex=layers)]].dropna(subset=MANDATORY)
 
 
-def time_fit(path, seed, graph=None):
+def time_fit(path, seed, data=None):
     import pymc_coxmrf as cm
 
     logging.disable(logging.WARNING)
@@ -49,12 +49,15 @@ def time_fit(path, seed, graph=None):
     )
     repr(cm.fit(cm.simulate(40, random_seed=1).table, **options, draws=20))
     mandatory = MANDATORY if "is_female" in table else []
-    if graph:
+    if data:
         layers = {name: table.filter(regex=f"_{name}$") for name in ("rnaseq", "cnv", "mut")}
         options["layers"] = {
             name: part.rename(columns=lambda c: c.rsplit("_", 1)[0]) for name, part in layers.items()
         }
-        table, options["graph"] = table[["time", "event", *MANDATORY]], cm.read_graph(graph)
+        table, options["graph"] = (
+            table[["time", "event", *MANDATORY]],
+            cm.read_graph(f"{data}/graphs/kegg_hsa_all.sif", ids=f"{data}/entrez_symbol.csv.gz"),
+        )
     with timer() as spent:
         fit = cm.fit(table, **options, mandatory=mandatory, random_seed=int(seed))
         converged = fit.converged
@@ -83,7 +86,7 @@ def main():
             table, peers = read_cohort(arguments.data, name), [None, None]
             table.to_parquet(f"{folder}/cohort.parquet")
             fitting = [sys.executable, __file__, "--time", f"{folder}/cohort.parquet", arguments.seed]
-            fitting += [str(arguments.data / "graphs/kegg_hsa_all.sif")] * (name == WITH_KEGG)
+            fitting += [str(arguments.data)] * (name == WITH_KEGG)
             seconds, printing, converged = output(fitting)
             if arguments.earlier:
                 peers[0] = output(fitting, PYTHONPATH=str(arguments.earlier))[0]

@@ -6,6 +6,7 @@ import xarray as xr
 from pymc_coxmrf.cox.subset import with_subset
 from pymc_coxmrf.cox.training import summarise_training
 from pymc_coxmrf.errors import InputError
+from pymc_coxmrf.io.wording import span
 from pymc_coxmrf.results.family import Family, TrainingSummary
 from pymc_coxmrf.sampling.structure import unwrapped
 
@@ -31,7 +32,10 @@ class CoxMRF(Family):
             widths, weights = fixed(scales["slab_widths"]), fixed(scales["slab_weights"])
             slab = f"normal with SD {self.in_words(scales['slab'])}"
             if len(widths) > 1:
-                sds = ", ".join(self.in_words(width * scales["slab"]) for width in widths)
+                usual = fixed(scales["slab"])
+                sds = ", ".join(
+                    f"{width:g} × a learned SD" if usual is None else span(width * usual) for width in widths
+                )
                 slab = (
                     f"a mixture of normals with SDs {sds} (weights {', '.join(map('{:g}'.format, weights))})"
                 )

@@ -26,7 +26,7 @@ from pymc_coxmrf.sampling.swaps import Swaps
 # Rough costs in microseconds: of a draw and each of its features, of a sweep and each number in the basis.
 _DRAW, _FEATURE, _SWEEP, _BASIS_NUMBER = 60, 0.09, 60, 0.0006
 # Among more features than patients, τ is the slowest variable.
-_MOST_SWEEPS, _SWEEPS_FOR_TAU = 8, 4
+_MOST_SWEEPS, _SWEEPS_FOR_TAU = 16, 4
 
 
 class CoxSampler(Sampler[Chain]):

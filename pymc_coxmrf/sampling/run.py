@@ -2,7 +2,6 @@
 
 import multiprocessing
 import time
-import timeit
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +21,9 @@ from pymc_coxmrf.sampling.workers import AllSteps
 
 _TUNE_WITH_GENERAL_STEPS = 1000
 # A worker that is not forked spends seconds on imports, which a shorter job than this does not repay.
-_SECONDS_WORTH_WORKERS, _TIMED_STEPS = 40, 3
+_SECONDS_WORTH_WORKERS, _TIMED_STEPS = 20, 8
+# Nor does a draw that is quicker to make than to pass back. One of more bytes than this never is.
+_SECONDS_TO_PASS_A_DRAW, _SMALL_DRAW = 0.0005, 6000
 CHECKPOINT_DRAWS = 250
 
 
@@ -149,9 +150,12 @@ class Run:
         self._seconds += time.perf_counter() - began
 
     def _worth_workers(self, steps: int) -> bool:
-        if not self.compiled_only or multiprocessing.get_start_method() == "fork":
+        forks = multiprocessing.get_start_method() == "fork"
+        if not self.compiled_only or (forks and self.trace.bytes_per_draw > _SMALL_DRAW * self.chains):
             return True
-        point = self.model.initial_point(0)
         self._step.setup_chain(np.random.default_rng(0), 0, _TIMED_STEPS)
-        seconds = min(timeit.repeat(lambda: self._step.step(point), repeat=_TIMED_STEPS, number=1))
-        return seconds * steps > _SECONDS_WORTH_WORKERS
+        point, began = self._step.step(self.model.initial_point(0))[0], time.perf_counter()
+        for _ in range(_TIMED_STEPS):
+            point = self._step.step(point)[0]
+        seconds = (time.perf_counter() - began) / _TIMED_STEPS
+        return seconds > _SECONDS_TO_PASS_A_DRAW and (forks or seconds * steps > _SECONDS_WORTH_WORKERS)

@@ -1,6 +1,7 @@
 """Seeds, processes and what is recorded."""
 
 import multiprocessing
+from types import SimpleNamespace
 
 import numpy as np
 import pymc as pm
@@ -8,7 +9,9 @@ import pytest
 import xarray as xr
 
 import pymc_coxmrf as cm
+from pymc_coxmrf.cox.sampler import CoxSampler
 from pymc_coxmrf.sampling import trace
+from pymc_coxmrf.sampling.segment import Segment
 from tests.problems import OUTCOME, QUIET, clique, cohort, small_model, table
 
 
@@ -42,6 +45,25 @@ def test_a_short_run_starts_no_workers_where_they_cannot_be_forked(model, monkey
     monkeypatch.setattr(multiprocessing, "get_start_method", lambda: "spawn")
     monkeypatch.delattr(pm.sampling.parallel, "ParallelSampler")
     np.testing.assert_array_equal(alone, beta_of(model, cores=None))
+
+
+@pytest.mark.parametrize(("seconds", "cores"), [(0.0001, 1), (1.0, 2)])
+def test_workers_are_started_where_draws_are_slow_to_make(model, monkeypatch, seconds, cores):
+    def timed(sampler, chain, pinned, count, *rest):
+        clock.now += count * seconds
+        return advance(sampler, chain, pinned, count, *rest)
+
+    def sample(segment, model, **options):
+        raise SystemExit(options["cores"])
+
+    clock, advance = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now), CoxSampler.advance
+    monkeypatch.setattr("pymc_coxmrf.sampling.run.time", clock)
+    monkeypatch.setattr(CoxSampler, "advance", timed)
+    monkeypatch.setattr(Segment, "sample", sample)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr(multiprocessing, "get_start_method", lambda: "spawn")
+    with pytest.raises(SystemExit, match=str(cores)):
+        beta_of(model, cores=None)
 
 
 def test_a_run_without_a_seed_records_one_that_repeats_it(model):

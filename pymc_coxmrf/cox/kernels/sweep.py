@@ -26,7 +26,8 @@ from pymc_coxmrf.sampling.kernels.compiling import inner_loop, kernel
 from pymc_coxmrf.sampling.kernels.metropolis import adapted, report
 from pymc_coxmrf.sampling.kernels.vectors import add_scaled, copy_into, exp_into
 
-_HAMILTONIAN_TARGET = 0.72
+# A refused trajectory also holds τ back, so fewer may be refused where it is learned.
+_HAMILTONIAN_TARGET, _TARGET_WITH_TAU = 0.72, 0.85
 _TAU_TARGET, _TAU_STEPS = 0.35, 2
 _SPARE_ROOM = 8
 
@@ -67,7 +68,8 @@ def _update_given_gamma(
     scalars, count = chain.scalars, chain.scalars.tuned_sweeps
     log_ratio = update_coefficients(chain, effects, work, phase, rng)
     if tuning:
-        step = adapted(scalars.hamiltonian_step, log_ratio, _HAMILTONIAN_TARGET, count)
+        target = _TARGET_WITH_TAU if chain.updates.tau else _HAMILTONIAN_TARGET
+        step = adapted(scalars.hamiltonian_step, log_ratio, target, count)
         scalars.hamiltonian_step = min(step, LARGEST_ANGLE)
     widths = chain.scales.tau_prior.widths
     # Where the prior allows for no background, a leap crosses between that and a large one.
