@@ -11,7 +11,7 @@ from pymc_coxmrf.errors import InputError, check_counts
 from pymc_coxmrf.families import choose_steps, family_of
 from pymc_coxmrf.gprior.model import GPriors
 from pymc_coxmrf.gprior.model import declare as declare_gprior
-from pymc_coxmrf.gprior.prescreen import prescreened
+from pymc_coxmrf.gprior.prescreen import prescreened, without_rare_indicators
 from pymc_coxmrf.gprior.risks import require_plain_outcome
 from pymc_coxmrf.io.tables.files import FilePath
 from pymc_coxmrf.io.tables.reading import Table
@@ -124,6 +124,7 @@ def build_gprior(table: Table, **options: Unpack[GPriorOptions]) -> pm.Model:
     require_plain_outcome(study)
     if not study.features.size:
         raise InputError("The g-prior model needs at least one feature to select.")
+    study, priors = without_rare_indicators(study, priors)
     if prescreen is not None:
         study, priors = prescreened(study, priors, prescreen, prescreen_by)
     with model_for(study) as model:

@@ -62,6 +62,11 @@ class GPriors:
             if not pd.api.types.is_numeric_dtype(values) or not ((values > 0) & (values < 1)).all():
                 raise InputError("inclusion must be numbers above 0 and below 1. For a hyperprior, give a.")
 
+    @property
+    def has_usual_slab(self) -> bool:
+        """Whether `c` and the prior of σ² are all left to their defaults."""
+        return self.c is None and self.sigma2_shape is None and self.sigma2_scale is None
+
     @classmethod
     def paper(cls) -> "GPriors":
         """The values of Lee (2004), which gives none for σ².
@@ -82,7 +87,7 @@ def declare(study: Study, priors: GPriors) -> None:
         a = logit(inclusion)
     gamma = declare_indicators(study, a, priors.b, priors.expected_features)
     c, shape, scale = priors.c, priors.sigma2_shape, priors.sigma2_scale
-    if c is None and shape is None and scale is None:
+    if priors.has_usual_slab:
         c, shape, scale = _WIDENING * usual_c(study), _SLIGHT_SHAPE, _SLIGHT_SCALE
     shape = as_parameter("sigma2_shape", _SIGMA2_SHAPE if shape is None else shape, above=0)
     scale = as_parameter("sigma2_scale", _SIGMA2_SCALE if scale is None else scale, above=0)

@@ -1,14 +1,19 @@
-"""The paper's preselection of features by a two-sample t-test."""
+"""Features that Lee's model leaves out: by the paper's two-sample t-test, or for being too rare."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from pymc_coxmrf._typing import Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.gprior.model import GPriors
+from pymc_coxmrf.io.wording import counted, listed
 from pymc_coxmrf.mrf.calibration import expected_share
 from pymc_coxmrf.study.columns import require_columns
 from pymc_coxmrf.study.study import Study
+
+# An indicator needs this share of the patients on each side, within these bounds on their number.
+_LEAST_SHARE, _FEWEST_CARRIERS = 0.05, (5, 10)
 
 
 def prescreened(study: Study, priors: GPriors, count: int, by: str | None) -> tuple[Study, GPriors]:
@@ -30,13 +35,35 @@ def prescreened(study: Study, priors: GPriors, count: int, by: str | None) -> tu
         return study, priors
     # Among standardised features the pooled t statistic rises with this covariance.
     kept = np.sort(np.argsort(-np.abs((group - group.mean()) @ study.features), kind="stable")[:count])
+    note = f"Kept the {count:,} of {features:,} features with the largest t statistics by {name!r}."
+    return _keeping(study, priors, kept, note)
 
+
+def without_rare_indicators(study: Study, priors: GPriors) -> tuple[Study, GPriors]:
+    """The default g-prior of an indicator that k patients have gives its log hazard ratio an SD of 10/√k.
+
+    So the few who have it get whatever hazard their own outcomes suggest, be it a million times the others'.
+    """
+    terms, fewest = study.recipe.features, int(np.clip(_LEAST_SHARE * len(study.features), *_FEWEST_CARRIERS))
+    carriers = np.minimum(np.sum(study.features > 0, axis=0), np.sum(study.features < 0, axis=0))
+    rare = terms["gap"].notna().to_numpy() & (carriers < fewest)
+    if not (rare.any() and priors.has_usual_slab):
+        return study, priors
+    what = f"{counted(rare.sum(), 'binary feature')} with under {fewest} patients on one side"
+    if rare.all():
+        raise InputError(f"The g-prior model cannot estimate the {what}. Use cm.fit.")
+    note = f"Left out of the g-prior model {what}, which cm.fit can take: {listed(terms.index[rare])}."
+    return _keeping(study, priors, np.flatnonzero(~rare), note)
+
+
+def _keeping(study: Study, priors: GPriors, kept: Ints, note: str) -> tuple[Study, GPriors]:
+    features = study.features.shape[1]
     if priors.inclusion is None and priors.a is None:
-        priors = replace(priors, expected_features=count * expected_share(features, priors.expected_features))
+        share = expected_share(features, priors.expected_features)
+        priors = replace(priors, expected_features=len(kept) * share)
     for field in ("inclusion", "a"):
         if isinstance(values := getattr(priors, field), list | tuple | np.ndarray) and np.ndim(values):
             if len(values) != features:
-                raise InputError(f"{field} must be one number or {features}, as before the prescreen.")
+                raise InputError(f"{field} must be one number or {features}, as before any were left out.")
             priors = replace(priors, **{field: np.asarray(values)[kept]})  # type: ignore[arg-type]
-    note = f"Kept the {count:,} of {features:,} features with the largest t statistics by {name!r}."
-    return replace(study.with_features(kept, note), unscreened=study), priors
+    return replace(study.with_features(kept, note), unscreened=study.unscreened or study), priors

@@ -79,3 +79,16 @@ def test_all_the_lymphoma_clones_converge(real_data):
     fit = cm.fit_gprior(real_data / "dlbcl_rosenwald.csv.gz", **OUTCOME, **QUIET | {"chains": 4})
     assert len(fit.summary()) == 7399
     assert fit.warnings == []
+
+
+def test_a_mutation_of_the_first_patient_to_die_is_tested_but_not_fitted():
+    frame = cohort([0.8, 0.0])
+    order = frame["time"].where(frame["event"] == 1).rank()
+    frame = frame.assign(rare=1 * (order == 1), common=1 * (frame["x1"] > 1))
+    fit = cm.fit_gprior(frame, **OUTCOME, draws=200, **QUIET)
+    assert set(fit.summary().index) == {"x0", "x1", "common"}
+    assert "rare" in fit.markers().index
+    assert any("under 10 patients" in note and "'rare'" in note for note in fit.context.account)
+    assert "rare" in cm.build_gprior(frame, **OUTCOME, priors=cm.GPriors.paper()).coords["feature"]
+    with pytest.raises(cm.InputError, match=r"Use cm\.fit"):
+        cm.build_gprior(frame, **OUTCOME, features="rare")
