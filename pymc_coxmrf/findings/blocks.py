@@ -5,7 +5,7 @@ from collections.abc import Iterator
 # The largest matrix to invert. Beyond it, the features with the smallest effects count as noise by patient.
 MOST_DIMENSIONS = 2500
 _CELLS_AT_ONCE, _FEWEST_AT_ONCE = 100_000, 16
-_WIDER = 10
+_WIDER, _SHORTEST = 10, 200
 
 
 def blocks(count: int, length: int) -> Iterator[slice]:
@@ -16,4 +16,4 @@ def blocks(count: int, length: int) -> Iterator[slice]:
 
 def wide_blocks(count: int, length: int) -> Iterator[slice]:
     """For products of matrices, which are several times faster in larger blocks."""
-    return blocks(count, length // _WIDER)
+    return blocks(count, max(length // _WIDER, _SHORTEST))

@@ -8,7 +8,6 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.sparse import csc_array
 
 from pymc_coxmrf._typing import Flags, Floats, Ints
 from pymc_coxmrf.errors import InputError
@@ -24,7 +23,7 @@ from pymc_coxmrf.results.answers import Answers
 from pymc_coxmrf.results.context import Context
 from pymc_coxmrf.results.copies import every_column
 from pymc_coxmrf.results.selection import bayes_factors, check_level, hazard_ratios
-from pymc_coxmrf.sampling.draws import flat
+from pymc_coxmrf.sampling.draws import as_sparse, flat
 from pymc_coxmrf.study.graph.pairing import feature_genes
 from pymc_coxmrf.study.recipe import Recipe
 
@@ -130,7 +129,7 @@ def any_included(gamma: Floats, sets: list[Ints], prior: PriorSample) -> dict[st
 
 def _hits(gamma: Floats | Flags, sets: list[Ints]) -> Floats:
     """The share of draws with any member, and the mean number of members, as rows."""
-    found, included = np.zeros((2, len(sets))), csc_array(gamma)
+    found, included = np.zeros((2, len(sets))), as_sparse(gamma).tocsc()
     for column, members in zip(found.T, sets, strict=True):
         draws = included[:, members].indices
         column[:] = len(np.unique(draws)), len(draws)

@@ -11,7 +11,7 @@ from pymc_coxmrf.sampling.diagnostics import monte_carlo_error
 from pymc_coxmrf.sampling.draws import flat
 
 DEFAULT_LEVELS = {"mpm": 0.5, "fdr": 0.1, "ci": 0.95, "snc": 0.5}
-_COLUMNS_AT_ONCE = 1000
+_COLUMNS_AT_ONCE = 128
 
 
 def draws_of(posterior: xr.Dataset, name: str) -> Floats:
@@ -42,9 +42,10 @@ def describe(draws: Floats, level: float) -> pd.DataFrame:
     ends, parts = interval_ranks(level, len(draws)), []
     for start in range(0, draws.shape[1], _COLUMNS_AT_ONCE):
         # Sorted first, since NumPy's sort is vectorised and makes the quantiles' own work trivial.
-        block = np.sort(np.array(draws[:, start : start + _COLUMNS_AT_ONCE].T, order="C"), axis=1)
+        block = np.array(draws[:, start : start + _COLUMNS_AT_ONCE].T, order="C")
+        block.sort(axis=1)
         sd = block.std(axis=1, dtype=float)
-        away = (np.abs(block) > sd[:, None]).mean(axis=1)
+        away = np.count_nonzero(np.abs(block) > sd[:, None], axis=1) / len(draws)
         parts.append(np.column_stack([block.mean(axis=1, dtype=float), sd, block[:, ends], away]))
     return pd.DataFrame(
         np.vstack(parts or [np.zeros((0, 5))]), columns=["mean", "sd", "lower", "upper", "away"]
