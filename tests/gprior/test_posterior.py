@@ -43,9 +43,10 @@ def test_ties_with_a_graph_and_a_mandatory_covariate(tied, tied_fit, tied_prior)
 
 
 @pytest.mark.parametrize(
-    ("patients", "formula"), [(12, "x1 = x0"), (12, "x1 = -3 * x0"), (12, "x2 = x0 + x1"), (4, "x1 = x1")]
+    ("patients", "formula"), [(8, "x1 = x0"), (8, "x1 = -3 * x0"), (8, "x2 = x0 + x1"), (4, "x1 = x1")]
 )
 def test_singular_subsets_have_no_probability(patients, formula):
+    # With more patients a few prior draws carry the weight, and the answer's own error is understated.
     frame, graph = cohort([1.0, 0, 0, 0, 0], patients, seed=1).eval(formula), np.eye(5, k=1) + np.eye(5, k=-1)
     priors = cm.GPriors(a=-0.5, b=0.5, **PRIORS)
     fit = cm.fit_gprior(frame, **OUTCOME, graph=graph, priors=priors, merge_copies=False, draws=4000, **QUIET)

@@ -14,7 +14,9 @@ def test_the_approximation_agrees_with_a_run_that_often_includes_every_feature(f
     frame = cohort([0.5, 0.25, 0.1, 0, 0, 0.5], 200)
     frame["x3"] += frame["x0"]
     frame["x4"] = (frame["x4"] > 1.7).astype(int)
-    priors = cm.Priors(a=1.0) if fitter is cm.fit else cm.GPriors(inclusion=0.8)
+    # Lee's default values, given outright so that the rare x4 stays in.
+    lee = cm.GPriors(inclusion=0.8, c=20_000, sigma2_shape=10, sigma2_scale=0.1)
+    priors = cm.Priors(a=1.0) if fitter is cm.fit else lee
     fit = fitter(frame, **OUTCOME, mandatory="x5", priors=priors, draws=2000, **QUIET)
     drawn, scale = fit.summary().loc[[f"x{j}" for j in range(5)]], fit.context.recipe.features["scale"]
     approximate = against_prior(fit.answers.require("own_evidence"), 0.95)

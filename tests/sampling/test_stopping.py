@@ -108,7 +108,8 @@ model = cm.build_model(sys.argv[1], time="time", event="event")
 def tell(trace, draw):
     if draw.chain == 0 and draw.draw_idx == 600:
         print("sampling", flush=True)
-fit = cm.sample(model, draws=100_000, chains=3, cores=2, random_seed=1, progressbar=False, callback=tell)
+options = {"chains": 3, "cores": 2, "random_seed": 1, "progressbar": False}
+fit = cm.sample(model, draws=100_000, tune=100, callback=tell, **options)
 print(fit.idata.posterior.sizes["draw"])
 """
 
