@@ -68,7 +68,9 @@ def if_included(
         counted = counted_bayes_factors(gamma, prior)
         # A count with next to no draws that leave the feature out is only a lower bound.
         counted = np.where(len(gamma) - included < _FEWEST_EXCLUDED, np.fmax(counted, own), counted)
-        own = np.where(often | (np.isnan(own) & (included > 0)), counted, own)
+        # A count needs far fewer draws than an interval does.
+        enough = often | (included >= _FEWEST_AT_ALL)
+        own = np.where(enough | (np.isnan(own) & (included > 0)), counted, own)
     return effects, own
 
 
