@@ -8,6 +8,7 @@ from pymc_coxmrf._typing import Bools, Floats, Ints
 from pymc_coxmrf.errors import InputError
 from pymc_coxmrf.findings.clinical import unit_length
 from pymc_coxmrf.findings.posterior import Posterior
+from pymc_coxmrf.sampling.draws import as_sparse
 
 LEVEL, LEAST_CORRELATION, LEAST_BAYES_FACTOR = 0.9, 0.5, 10.0
 # Sets grow from every feature with a fair PIP, and from so many more. Near copies of a failed one would fail.
@@ -36,7 +37,7 @@ def find_sets(gamma: Floats, features: Floats, prior: Floats, level: float) -> l
     A large block of copy numbers holds an effect with a high probability before any data are seen. So a
     set's odds must also be ten times those that its members' `prior` inclusion probabilities give.
     """
-    included = csc_array(gamma).astype(float)
+    included = as_sparse(gamma).tocsc()
     pip = included.sum(axis=0) / len(gamma)
     free, tried = np.ones(len(pip), bool), pip == 0
     found, seeds = [], (pip >= _FAIR_PIP).sum() + _MORE_SEEDS

@@ -78,9 +78,10 @@ def project(
     posterior.require_plain_effects()
     clinical, sizes = posterior.clinical, np.array(list(sizes), np.int64)
     risk_sets, chosen = clinical.risk_sets, posterior.study.features[:, features]
-    columns = np.column_stack([clinical.covariates, chosen[clinical.outcome.subject]])
+    by_row = chosen[clinical.outcome.subject]
+    columns = np.column_stack([clinical.covariates, by_row])
     counts, width = posterior.likelihoods.expected, columns.shape[1]
-    ridge = clinical.ridge_with(chosen[clinical.outcome.subject])
+    ridge = clinical.ridge_with(by_row)
     # The posterior has had its prior. This only keeps collinear features, or a tiny risk set, from diverging.
     ridge, mean_counts = ridge / 10, counts.mean(axis=1)
     totals = columns.T @ (counts - mean_counts[:, None])

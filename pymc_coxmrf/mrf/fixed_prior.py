@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from pymc_coxmrf._typing import Flags, Floats
 from pymc_coxmrf.mrf.kernels import BURN_IN_SWEEPS, Field, new_rungs, record_prior, simulate_prior
+from pymc_coxmrf.sampling.draws import as_sparse
 
 # A simulation visits about this many features and edges, within the bounds on its sweeps.
 _WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 10_000_000, 100, 2000
@@ -58,7 +59,7 @@ class MRFPrior(NamedTuple):
         """Successive draws of γ, as rows."""
         draws = np.zeros((count, len(self.a)), np.int8)
         record_prior(self.field(), draws, rng)
-        return csr_array(draws, dtype=float)
+        return as_sparse(draws)
 
     def simulate(self, sweeps: int | None = None) -> PriorSample:
         """Run one chain from all-off and one from all-on. The seed is fixed, so the result is too."""
